@@ -1,0 +1,165 @@
+// Package graph is the untyped, lazy expression graph beneath package tensor: dtypes, shapes and
+// one table of primitives. Programs use package tensor; this is what its ops are composed from.
+//
+// Every constructor checks its arguments. A mistake gives a node that carries an [Error], and a
+// constructor that is handed such a node returns it, so compositions need no error handling.
+package graph
+
+import (
+	"sync/atomic"
+
+	"github.com/weft/weft/internal/dtype"
+)
+
+// DType is an element type.
+type DType = dtype.DType
+
+// Device is where a node is computed.
+type Device interface {
+	// IsDefault reports whether this is the default CPU, whose nodes join any other device.
+	IsDefault() bool
+	String() string
+}
+
+// Node is an immutable tensor value, safe to share between goroutines. It starts as an expression
+// over other nodes; evaluation replaces that with an [OpData] expression, and so drops them.
+type Node struct {
+	expr    atomic.Pointer[Expr]
+	shape   Shape
+	device  Device
+	trace   *Trace
+	upload  atomic.Pointer[Node] // the latest transfer of this node to another device
+	reached atomic.Bool
+	dtype   DType
+
+	// Estimates, made when the node is built, of what it keeps alive while it is pending.
+	depth    int32
+	retained atomic.Int64
+}
+
+// Expr is a primitive applied to inputs. It must not be changed. The comment on each [Op] says
+// which fields it uses.
+type Expr struct {
+	Op     Op
+	Inputs []*Node
+	Ints   []int
+	Bits   uint64
+	Ref    any
+
+	inputs [3]*Node // backs Inputs
+}
+
+// Trace is the identity of one run of a function under tensor.Compile. Whatever depends on one of
+// its parameters belongs to it and has no value.
+type Trace struct{ _ byte }
+
+// Expr returns the node's present expression.
+func (n *Node) Expr() *Expr { return n.expr.Load() }
+
+// DType returns the element type. It is invalid if the node carries an error.
+func (n *Node) DType() DType { return n.dtype }
+
+// Shape returns the shape, which must not be changed. It is nil if the node carries an error.
+func (n *Node) Shape() Shape { return n.shape }
+
+// Bytes returns the size that the node has when it is stored.
+func (n *Node) Bytes() int { return n.shape.Size() * n.dtype.Size() }
+
+// Device returns the node's device, or nil for a node made from no data, such as a constant, which
+// takes the device of whatever it meets.
+func (n *Node) Device() Device { return n.device }
+
+// Trace returns the trace that the node belongs to, or nil.
+func (n *Node) Trace() *Trace { return n.trace }
+
+// Err returns the mistake that the node carries, or nil.
+func (n *Node) Err() error {
+	if n.dtype != dtype.Invalid {
+		return nil
+	}
+	err, _ := n.Expr().Ref.(error)
+	return err
+}
+
+// Resolve replaces the expression old by the evaluated data. It reports false, and changes
+// nothing, if another evaluation got there first.
+func (n *Node) Resolve(old *Expr, data any) bool {
+	return n.expr.CompareAndSwap(old, &Expr{Op: OpData, Ref: data})
+}
+
+// Reach records that an evaluation has reached the node, and reports whether one had before.
+func (n *Node) Reach() (before bool) { return n.reached.Load() || n.reached.Swap(true) }
+
+// Backlog returns the longest chain of pending nodes that ends here, and an upper bound on the
+// bytes of data that they keep alive. The bound counts a buffer once for each path to it.
+func (n *Node) Backlog() (depth int, retained int64) {
+	if n.Expr().Op == OpData {
+		return 0, int64(n.Bytes())
+	}
+	return int(n.depth), n.retained.Load()
+}
+
+// SetRetained tightens the bound that Backlog returns.
+func (n *Node) SetRetained(bytes int64) { n.retained.Store(bytes) }
+
+func newNode(t DType, shape Shape, device Device, e *Expr) *Node {
+	n := &Node{dtype: t, shape: shape, device: device}
+	n.expr.Store(e)
+	return n
+}
+
+// derive makes a node of valid inputs. It settles the device and the trace, which all share.
+func derive(t DType, shape Shape, e *Expr, inputs ...*Node) *Node {
+	if err := shape.check(t); err != nil {
+		return Fail(err, inputs...)
+	}
+	device := meeting(inputs...)
+	e.Inputs = e.inputs[:0]
+	for _, in := range inputs {
+		if in = join(in, device); in.device != nil && in.device != device {
+			return Failf(ErrDevice, inputs, "operands are on %v and on %v; move one with To", device, in.device)
+		}
+		e.Inputs = append(e.Inputs, in)
+	}
+	return newNode(t, shape, device, e).inherit()
+}
+
+// meeting returns the device of an op on xs: the first that is not the default CPU, if any.
+func meeting(xs ...*Node) Device {
+	var device Device
+	for _, x := range xs {
+		if x.device != nil && x.device != device && (device == nil || device.IsDefault()) {
+			device = x.device
+		}
+	}
+	return device
+}
+
+// join moves x to device if it is on the default CPU. An op that broadcasts joins its operands
+// first, so that only their own elements are uploaded.
+func join(x *Node, device Device) *Node {
+	if x.device == nil || x.device == device || !x.device.IsDefault() {
+		return x
+	}
+	return To(x, device)
+}
+
+// inherit takes the trace and the backlog from n's inputs.
+func (n *Node) inherit() *Node {
+	const most = 1 << 60 // two of them still fit an int64
+	var total int64
+	inputs := n.Expr().Inputs
+	for _, in := range inputs {
+		if in.trace != nil && n.trace != nil && in.trace != n.trace {
+			return Failf(ErrTraced, inputs, "a tensor has escaped from another run of a compiled function")
+		}
+		if in.trace != nil {
+			n.trace = in.trace
+		}
+		depth, retained := in.Backlog()
+		n.depth = max(n.depth, int32(min(depth, 1<<30))+1)
+		total = min(total+min(retained, most), most)
+	}
+	n.retained.Store(total)
+	return n
+}

@@ -1,0 +1,42 @@
+package driver
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+)
+
+// Backend finds and opens one vendor's devices.
+type Backend struct {
+	Name string
+	// Rank orders back ends for "auto", the highest first. The CPU's is 0.
+	Rank int
+	// List returns the devices, or an error that says why there are none and what to install.
+	List func() ([]Info, error)
+	Open func(index int, options Options) (Device, error)
+}
+
+// Options are the settings of a device. The zero value is the default.
+type Options struct {
+	Threads int // the most threads that the CPU uses
+}
+
+var registry struct {
+	sync.Mutex
+	backends []Backend
+}
+
+// Register adds a back end. Its package calls this when it is imported.
+func Register(b Backend) {
+	registry.Lock()
+	defer registry.Unlock()
+	registry.backends = append(registry.backends, b)
+	slices.SortStableFunc(registry.backends, func(a, b Backend) int { return cmp.Compare(b.Rank, a.Rank) })
+}
+
+// Backends returns the registered back ends, the best first.
+func Backends() []Backend {
+	registry.Lock()
+	defer registry.Unlock()
+	return slices.Clone(registry.backends)
+}

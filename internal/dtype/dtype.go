@@ -1,0 +1,72 @@
+// Package dtype names the element types that tensors, graphs and kernels share.
+package dtype
+
+// DType is an element type. Go's int is stored as Int64 or Int32, whichever it is.
+type DType uint8
+
+// The element types.
+const (
+	Invalid DType = iota
+	Bool
+	Int8
+	Int16
+	Int32
+	Int64
+	Uint8
+	Uint16
+	Uint32
+	Uint64
+	Float16
+	BFloat16
+	Float32
+	Float64
+)
+
+// All lists every valid type.
+var All = []DType{Bool, Int8, Int16, Int32, Int64, Uint8, Uint16, Uint32, Uint64, Float16, BFloat16, Float32, Float64}
+
+var table = [...]struct {
+	name    string
+	size    int
+	compute DType
+}{
+	Invalid:  {"invalid", 0, Invalid},
+	Bool:     {"bool", 1, Bool},
+	Int8:     {"int8", 1, Int32},
+	Int16:    {"int16", 2, Int32},
+	Int32:    {"int32", 4, Int32},
+	Int64:    {"int64", 8, Int64},
+	Uint8:    {"uint8", 1, Uint32},
+	Uint16:   {"uint16", 2, Uint32},
+	Uint32:   {"uint32", 4, Uint32},
+	Uint64:   {"uint64", 8, Uint64},
+	Float16:  {"float16", 2, Float32},
+	BFloat16: {"bfloat16", 2, Float32},
+	Float32:  {"float32", 4, Float32},
+	Float64:  {"float64", 8, Float64},
+}
+
+// String returns NumPy's name for the type.
+func (t DType) String() string { return table[t.known()].name }
+
+// Size returns the bytes that one element takes in memory.
+func (t DType) Size() int { return table[t.known()].size }
+
+// IsFloat reports whether t is a floating-point type.
+func (t DType) IsFloat() bool { return Float16 <= t && t <= Float64 }
+
+// IsInteger reports whether t is a signed or unsigned integer type.
+func (t DType) IsInteger() bool { return Int8 <= t && t <= Uint64 }
+
+// IsSigned reports whether t is a signed integer type.
+func (t DType) IsSigned() bool { return Int8 <= t && t <= Int64 }
+
+// Compute returns the type that holds a t in a register: types under 32 bits are widened.
+func Compute(t DType) DType { return table[t.known()].compute }
+
+func (t DType) known() DType {
+	if int(t) >= len(table) {
+		return Invalid
+	}
+	return t
+}

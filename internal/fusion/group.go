@@ -1,0 +1,140 @@
+// Package fusion defines the fused group, which the scheduler hands to a back end's templates,
+// and the launches that they turn it into.
+//
+// A group is a list of expressions over one domain, a box of indices. Every view has been turned
+// into affine index arithmetic over that domain, so a template never sees one.
+package fusion
+
+import (
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/dtype"
+)
+
+// Buffer is an array in device memory that a plan reads or writes.
+type Buffer struct {
+	ID    int
+	DType dtype.DType
+	Len   int
+	// Constant means that the contents are the same in every run of the plan, as weights' are.
+	Constant bool
+}
+
+// Group is work for one kernel, or a few. It is one of three kinds:
+//
+//   - map: Reduced is 0 and Anchor is nil. At each point of the domain, evaluate Exprs and do the
+//     Stores.
+//   - rows: Reduced is positive. As a map, but a Reduce expression combines its argument over the
+//     last Reduced axes, and has one value for each row, a point of the other axes. A store that
+//     does not depend on the reduced axes is done once a row.
+//   - anchor: Anchor is a heavy primitive, and Exprs is its epilogue.
+//
+// No domain is empty, no axis has length 1, and there may be no axes at all. The stores never
+// overlap each other or anything that the group reads.
+type Group struct {
+	Shape   []int
+	Reduced int
+	Exprs   []Expr // each after its arguments
+	Stores  []Store
+	Anchor  *Anchor
+	// Ragged is set in the first part of a [Group.Split] whose last chunk is shorter.
+	Ragged *Ragged
+}
+
+// Ragged shortens the first reduced axis to Len in the rows at the last index of the kept Axis.
+type Ragged struct{ Axis, Len int }
+
+// Kind is what an expression is.
+type Kind uint8
+
+// The kinds of expression.
+const (
+	Load   Kind = iota // Buffer[Index]; zero, without touching memory, outside Box
+	Scalar             // the plan's scalar argument Slot
+	Index              // Index itself, an int64
+	Inside             // whether the point is in Box
+	Apply              // the elementwise Op of Args
+	// Gather is Buffer[Index + i*Stride], for the int32 or int64 i of Args[0], which counts from
+	// Len if it is negative. Outside Box it is zero. Inside, an i out of range gives zero and
+	// raises Fault.
+	Gather
+	// Reduce combines Args[0] with Op over the reduced axes. Only the end result is rounded to a
+	// DType of under 32 bits.
+	Reduce
+	Count  // how many points this row has, as a DType
+	Result // the anchor's result at this point, rounded to DType
+)
+
+// Expr is one value at each point of a domain. Its Kind says which other fields it uses.
+type Expr struct {
+	Kind  Kind
+	Op    graph.Op
+	DType dtype.DType
+	Args  []int // indices in Group.Exprs
+
+	Buffer      *Buffer
+	Index       Affine
+	Box         Box
+	Slot        int
+	Stride, Len int
+	Fault       Fault
+}
+
+// Fault is the uint32 that a kernel sets to 1 to report an index out of range.
+type Fault struct {
+	Buffer *Buffer
+	At     int
+}
+
+// Store writes expression Value to Buffer[Index].
+type Store struct {
+	Buffer *Buffer
+	Index  Affine
+	Value  int
+}
+
+// Affine is Offset plus the sum of each coordinate times its stride. Strides may be negative.
+type Affine struct {
+	Offset  int
+	Strides []int // one for each axis of the domain
+}
+
+// Box is a part of a domain: one span for each axis. A nil Box is the whole domain.
+type Box []Span
+
+// Span is the coordinates from Lo up to, but not including, Hi.
+type Span struct{ Lo, Hi int }
+
+// Anchor is a heavy primitive. Its operands are those of the graph's op, with the same shapes.
+//
+// OpMatMul and OpConv are read as a matrix of rows by columns, the columns being the last axis of
+// their result. The rows are the group's first RowAxes axes, flattened, and the columns the one
+// axis that is left, or a single column if none is. The inner length is never zero.
+//
+// OpScatter has no domain or epilogue. Its operands are the destination, which already holds the
+// first input and is updated in place, the indices and the updates.
+type Anchor struct {
+	Op       graph.Op
+	Ints     []int       // as in graph.Expr
+	DType    dtype.DType // of the result
+	Shape    []int       // of the result
+	Operands []View
+	RowAxes  int
+	Fault    Fault // of a scatter
+}
+
+// View is a strided array in a buffer. A matmul's or a convolution's operand may be stored as a
+// narrower float than the anchor's DType, and is then widened as it is read.
+type View struct {
+	Buffer *Buffer
+	Shape  []int
+	Affine // the stride of an axis of length 1 is 0
+}
+
+// Kept returns the axes that are not reduced.
+func (g *Group) Kept() []int { return g.Shape[:len(g.Shape)-g.Reduced] }
+
+// Rows returns the number of rows; a map's are its points.
+func (g *Group) Rows() int { return graph.Shape(g.Kept()).Size() }
+
+// RowLen returns the number of points in a full row.
+func (g *Group) RowLen() int { return graph.Shape(g.Shape[len(g.Kept()):]).Size() }
