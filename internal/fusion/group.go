@@ -48,13 +48,14 @@ type Kind uint8
 
 // The kinds of expression.
 const (
-	Load   Kind = iota // Buffer[Index]; zero, without touching memory, outside Box
-	Scalar             // the plan's scalar argument Slot
-	Index              // Index itself, an int64
-	Inside             // whether the point is in Box
-	Apply              // the elementwise Op of Args
+	Load    Kind = iota // Buffer[Index]; outside Region, any value, and no memory is touched
+	Scalar              // the plan's scalar argument Slot
+	Literal             // Bits, passed as an argument
+	Index               // Index itself, an int64
+	Inside              // whether the point is in Region
+	Apply               // the elementwise Op of Args
 	// Gather is Buffer[Index + i*Stride], for the int32 or int64 i of Args[0], which counts from
-	// Len if it is negative. Outside Box it is zero. Inside, an i out of range gives zero and
+	// Len if it is negative. Outside Region it is as a Load. Inside, an i out of range gives zero and
 	// raises Fault.
 	Gather
 	// Reduce combines Args[0] with Op over the reduced axes. Only the end result is rounded to a
@@ -73,8 +74,9 @@ type Expr struct {
 
 	Buffer      *Buffer
 	Index       Affine
-	Box         Box
+	Region      Region
 	Slot        int
+	Bits        uint64
 	Stride, Len int
 	Fault       Fault
 }
@@ -98,11 +100,14 @@ type Affine struct {
 	Strides []int // one for each axis of the domain
 }
 
-// Box is a part of a domain: one span for each axis. A nil Box is the whole domain.
-type Box []Span
+// Region is the points of a domain that meet all its bounds. A nil Region is the whole domain.
+type Region []Bound
 
-// Span is the coordinates from Lo up to, but not including, Hi.
-type Span struct{ Lo, Hi int }
+// Bound holds where 0 ≤ Affine < Len.
+type Bound struct {
+	Affine
+	Len int
+}
 
 // Anchor is a heavy primitive. Its operands are those of the graph's op, with the same shapes.
 //

@@ -26,3 +26,10 @@ func Node[T any](h Of[T]) *graph.Node {
 	}
 	return h.node
 }
+
+// NodeOf returns the node in a tensor.Any, and AnyOf the tensor.Any of a node. Package tensor sets
+// both when it is imported.
+var (
+	NodeOf func(t any) *graph.Node
+	AnyOf  func(n *graph.Node) any
+)
