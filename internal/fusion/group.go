@@ -40,7 +40,8 @@ type Group struct {
 	Ragged *Ragged
 }
 
-// Ragged shortens the first reduced axis to Len in the rows at the last index of the kept Axis.
+// Ragged shortens the first reduced axis to Len in the rows at the last index of the kept Axis. A
+// template must not put vector lanes along that Axis.
 type Ragged struct{ Axis, Len int }
 
 // Kind is what an expression is.
@@ -51,7 +52,7 @@ const (
 	Load    Kind = iota // Buffer[Index]; outside Region, any value, and no memory is touched
 	Scalar              // the plan's scalar argument Slot
 	Literal             // Bits, passed as an argument
-	Index               // Index itself, an int64
+	Index               // Index itself, wrapped to the integer DType
 	Inside              // whether the point is in Region
 	Apply               // the elementwise Op of Args
 	// Gather is Buffer[Index + i*Stride], for the int32 or int64 i of Args[0], which counts from
