@@ -1,0 +1,14 @@
+// Package target describes the processor that CPU templates write kernels for.
+package target
+
+// Target is what a template needs to know to choose its vectors and tiles.
+type Target struct {
+	VectorBytes int // the size of a vector register
+	Registers   int // the number of vector registers
+	// Interpreted means that no machine code is generated. VectorBytes is then large, so that each
+	// step of the interpreter works on a block of values.
+	Interpreted bool
+}
+
+// Interpreter is the target where kernels are interpreted.
+func Interpreter() Target { return Target{VectorBytes: 256, Registers: 32, Interpreted: true} }
