@@ -1,0 +1,174 @@
+package interp
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ir"
+)
+
+// access is a prepared memory instruction.
+type access struct {
+	*ir.Access
+	value *ir.Value
+	lanes int
+	// index and offsets hold int64s, and data holds elements as memory does. offsets and mask are
+	// empty if the instruction has none.
+	index, offsets, mask, data register
+	before                     block // conversions of the arguments
+}
+
+func (c *compiler) access(v *ir.Value, data register) *access {
+	a := &access{Access: v.Access, value: v, lanes: data.count / c.kernel.Threads, data: data}
+	wide := func(x *ir.Value) register {
+		if x.Type.Elem == dtype.Int64 {
+			return c.result(x)
+		}
+		r := c.allocate(x.Type.Of(dtype.Int64))
+		a.before = append(a.before, conversion(dtype.Int64, x.Type.Elem, r, c.result(x)))
+		return r
+	}
+	a.index = wide(v.Index())
+	if v.Offsets() != nil {
+		a.offsets = wide(v.Offsets())
+	}
+	if v.Mask() != nil {
+		a.mask = c.result(v.Mask())
+	}
+	if a.Memory.Shared {
+		c.granule = min(c.granule, a.Memory.Elem.Size())
+	}
+	return a
+}
+
+func (c *compiler) load(v *ir.Value) step {
+	elem := v.Access.Memory.Elem
+	if elem.Size() >= 4 {
+		return c.access(v, c.result(v)).transfer()
+	}
+	raw := c.allocate(v.Type.Of(elem))
+	return block{c.access(v, raw).transfer(), widening(elem, c.result(v), raw)}.run
+}
+
+func (c *compiler) store(v *ir.Value) step {
+	elem, stored := v.Access.Memory.Elem, v.Stored()
+	if elem == stored.Type.Elem {
+		return c.access(v, c.result(stored)).transfer()
+	}
+	raw := c.allocate(stored.Type.Of(elem))
+	return block{narrowing(elem, raw, c.result(stored)), c.access(v, raw).transfer()}.run
+}
+
+func (c *compiler) atomic(v *ir.Value) step {
+	a := c.access(v, c.result(v.Stored()))
+	switch a.Memory.Elem {
+	case dtype.Int32:
+		return update(a, atomic.LoadInt32, atomic.CompareAndSwapInt32)
+	case dtype.Uint32:
+		return update(a, atomic.LoadUint32, atomic.CompareAndSwapUint32)
+	case dtype.Int64:
+		return update(a, atomic.LoadInt64, atomic.CompareAndSwapInt64)
+	}
+	return update(a, atomic.LoadUint64, atomic.CompareAndSwapUint64)
+}
+
+func update[T integer](a *access, load func(*T) T, swap func(p *T, old, next T) bool) step {
+	return visit(a, func(p *T, x T) {
+		for {
+			old := load(p)
+			next := max(old, x)
+			if a.value.Op == ir.OpAtomicAdd {
+				next = old + x
+			}
+			if swap(p, old, next) {
+				return
+			}
+		}
+	})
+}
+
+func (a *access) transfer() step {
+	switch a.Memory.Elem.Size() {
+	case 1:
+		return visit[uint8](a, nil)
+	case 2:
+		return visit[uint16](a, nil)
+	case 4:
+		return visit[uint32](a, nil)
+	}
+	return visit[uint64](a, nil)
+}
+
+// visit checks each element that a touches, and then applies modify to it, or loads or stores it
+// if modify is nil.
+func visit[T integer](a *access, modify func(p *T, x T)) step {
+	lanes, loads := a.lanes, a.value.Op == ir.OpLoad
+	return func(m *machine) {
+		a.before.run(m)
+		memory, data := dtype.Slice[T](a.bytes(m)), view[T](m, a.data)
+		index, offsets, masks := view[int64](m, a.index), view[int64](m, a.offsets), view[uint8](m, a.mask)
+		maskLanes, watched := len(masks)/len(index), a.Memory.Shared && m.races != nil
+		if loads && maskLanes > 0 {
+			clear(data)
+		}
+		for _, thread := range m.active {
+			t := int(thread)
+			mask := masks[t*maskLanes:][:maskLanes]
+			if maskLanes > 0 && !slices.Contains(mask, 1) {
+				continue
+			}
+			ragged, base := slices.Contains(mask, 0), index[t]+a.Disp
+			if a.Aligned && len(offsets) == 0 && base%int64(lanes) != 0 {
+				m.fail(a.value, "element %d is not aligned for %d lanes", base, lanes)
+				return
+			}
+			run := lanes // of elements that move together
+			if ragged || len(offsets) > 0 {
+				run = 1
+			}
+			for lane := 0; lane < lanes; lane += run {
+				if ragged && mask[lane] == 0 {
+					continue
+				}
+				at, i := base+int64(lane), t*lanes+lane
+				if len(offsets) > 0 {
+					at = base + offsets[i]
+				}
+				if at < 0 || at > int64(len(memory)-run) {
+					m.fail(a.value, "thread %d is out of bounds: %d elements at %d of %d", t, run, at, len(memory))
+					return
+				}
+				if watched {
+					a.watch(m, thread, int(at), run)
+				}
+				switch {
+				case modify != nil:
+					modify(&memory[at], data[i])
+				case run == 1 && loads:
+					data[i] = memory[at]
+				case run == 1:
+					memory[at] = data[i]
+				case loads:
+					copy(data[i:i+run], memory[at:])
+				default:
+					copy(memory[at:], data[i:i+run])
+				}
+			}
+		}
+	}
+}
+
+func (a *access) bytes(m *machine) []byte {
+	if a.Memory.Shared {
+		return m.shared[a.Memory.Offset:][:a.Memory.Bytes]
+	}
+	return m.args[a.Memory.Param].Data
+}
+
+func (a *access) watch(m *machine, thread int32, at, n int) {
+	size := a.Memory.Elem.Size()
+	if !m.races.touch(a.value.Op, thread, a.Memory.Offset+at*size, n*size) {
+		m.fail(a.value, "thread %d is in a race for shared element %d", thread, at)
+	}
+}
