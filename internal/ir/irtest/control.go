@@ -1,0 +1,96 @@
+package irtest
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ir"
+)
+
+func (s *suite) control() {
+	s.each("control/rotate", s.types(scalars...), func(d *draft, t ir.Type) {
+		a, b, c := d.Var(d.input(t)), d.Var(d.input(t)), d.Var(d.input(t))
+		before := a.Get()
+		d.For(0, d.below(ir.I32, 5), 1, func(*ir.Value) {
+			x, y, z := a.Get(), b.Get(), c.Get()
+			a.Set(y)
+			b.Set(z)
+			c.Set(x)
+		})
+		d.output(before, a.Get(), b.Get(), c.Get())
+	})
+	s.each("control/branch", s.types(scalars...), func(d *draft, t ir.Type) {
+		v := d.Var(d.input(t))
+		d.IfElse(d.input(ir.Bool), func() {
+			d.If(d.input(ir.F32).Lt(1), func() { v.Set(d.input(t)) })
+			d.output(v.Get())
+		}, func() {
+			old := v.Get()
+			v.Set(d.constant(t))
+			d.output(old)
+		})
+		d.output(v.Get())
+	})
+	s.each("control/accumulate", s.types(numbers...), func(d *draft, t ir.Type) {
+		table, sum := d.buffer(t.Elem, 8*t.Lanes), d.Var(d.Const(t, 0))
+		d.For(0, d.below(ir.I32, 9), 1, func(i *ir.Value) {
+			old := sum.Get()
+			sum.Set(table.At(i.Mul(t.Lanes)).Lanes(t.Lanes).Load().FMA(3, old))
+			d.output(old)
+		})
+		d.output(sum.Get())
+	})
+	s.each("control/nested", []ir.Type{ir.I32, ir.I64}, func(d *draft, t ir.Type) {
+		hash := d.Var(d.Const(t, 1))
+		d.For(d.below(t, 8).Sub(5), d.below(t, 8), d.below(t, 3).Add(1), func(i *ir.Value) {
+			d.For(i, hash.Get().And(7), 2, func(j *ir.Value) {
+				d.If(j.Ne(1), func() { hash.Set(hash.Get().Mul(31).Add(i).Xor(j)) })
+			})
+		})
+		d.For(3, 3, 1, func(*ir.Value) { hash.Set(0) })
+		d.output(hash.Get())
+	})
+	for _, op := range comparisons {
+		s.each("control/if/"+op.String(), scalarTypes(numbers), func(d *draft, t ir.Type) {
+			x, y := d.pair(t)
+			d.IfElse(x.Binary(op, y), func() { d.output(x) }, func() { d.output(y) })
+		})
+	}
+}
+
+// cooperation covers what the threads of a workgroup do together.
+func (s *suite) cooperation() {
+	if s.Threads == 1 {
+		return
+	}
+	s.add("threads/scan", 1, func(d *draft) {
+		me, sums := d.Thread(), d.Shared(dtype.Int32, s.Threads)
+		sums.At(me).Store(d.input(ir.I32))
+		d.For(0, 4, 1, func(round *ir.Value) {
+			from := me.Sub(round.Like(1).Shl(round))
+			d.Barrier()
+			other := sums.At(from).Masked(from.Ge(0)).Load()
+			d.Barrier()
+			sums.At(me).Store(sums.At(me).Load().Add(other))
+		})
+		d.output(sums.At(me).Load())
+	})
+	s.each("threads/atomic", scalarTypes(integers), func(d *draft, t ir.Type) {
+		totals := d.Shared(t.Elem, 2)
+		totals.At(d.Thread()).Masked(d.Thread().Lt(2)).Store(0)
+		d.Barrier()
+		totals.At(0).AtomicAdd(d.input(t))
+		totals.At(1).AtomicMax(d.input(t))
+		d.Barrier()
+		d.output(totals.At(0).Load(), totals.At(1).Load())
+	})
+	if s.Subgroup > 1 {
+		s.each("threads/exchange", scalarTypes(numbers), func(d *draft, t ir.Type) {
+			x := d.input(t)
+			for _, distance := range slices.Compact([]int{1, s.Subgroup / 2, s.Subgroup - 1}) {
+				d.output(x.Exchange(distance))
+			}
+			d.If(d.Thread().Lt(s.Subgroup), func() { d.output(x.Exchange(1)) })
+		})
+	}
+}
