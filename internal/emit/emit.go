@@ -22,6 +22,9 @@ type Emitter struct {
 	Aligned bool
 	// Streaming marks the contiguous accesses that visit each element once.
 	Streaming bool
+	// Supply, if set, is asked for each expression first. It returns nil unless the template has a
+	// better way to get the value.
+	Supply func(p *Point, expr int) *ir.Value
 
 	lengths []*ir.Value
 	strides []strideSet
@@ -163,6 +166,9 @@ func (p *Point) SetResult(v *ir.Value) {
 
 // Value returns expression i. It is a scalar if it does not vary along the point's Axis.
 func (p *Point) Value(i int) *ir.Value {
+	if p.values[i] == nil && p.emitter.Supply != nil {
+		p.values[i] = p.emitter.Supply(p, i)
+	}
 	if p.values[i] == nil {
 		p.values[i] = p.evaluate(&p.emitter.Group.Exprs[i])
 	}
