@@ -1,0 +1,9 @@
+// Package all registers every GPU back end, for its side effect alone:
+//
+//	import _ "github.com/weft/weft/backends/all"
+//
+// A back end whose driver is not installed has no devices, and does no harm. On Linux, importing
+// one links the program to the C library; a program that uses only the CPU needs no import.
+package all
+
+import _ "github.com/weft/weft/backends/cuda" // NVIDIA

@@ -1,0 +1,68 @@
+// Package cuda is the back end for NVIDIA GPUs. Importing it makes them available to backends.Open,
+// as "cuda", "cuda:1" and so on:
+//
+//	import _ "github.com/weft/weft/backends/cuda"
+//
+// It needs Linux or Windows, a GPU of compute capability 5.0 or later, and a driver for CUDA 11 or
+// later; it needs neither the toolkit nor cgo. Compiled kernels are kept in the user's cache folder,
+// or under WEFT_CACHE if that is set.
+package cuda
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/weft/weft/backends/cuda/internal/cu"
+	"github.com/weft/weft/backends/cuda/internal/ptx"
+	"github.com/weft/weft/internal/driver"
+)
+
+const backendName = "cuda"
+
+func init() {
+	driver.Register(driver.Backend{Name: backendName, Rank: 100, List: list, Open: open})
+}
+
+func list() ([]driver.Info, error) {
+	handles, err := cu.Devices()
+	if err != nil {
+		return nil, err
+	}
+	if len(handles) == 0 {
+		return nil, errors.New("the NVIDIA driver found no GPU")
+	}
+	infos := make([]driver.Info, len(handles))
+	for i, handle := range handles {
+		properties, err := handle.Properties()
+		if err != nil {
+			return nil, err
+		}
+		infos[i] = infoOf(i, properties)
+	}
+	return infos, nil
+}
+
+func open(index int, _ driver.Options) (driver.Device, error) {
+	handles, err := cu.Devices()
+	if err != nil {
+		return nil, err
+	}
+	if index < 0 || index >= len(handles) {
+		return nil, fmt.Errorf("there is no NVIDIA GPU %d: the driver found %d", index, len(handles))
+	}
+	properties, err := handles[index].Properties()
+	if err != nil {
+		return nil, err
+	}
+	if archOf(properties) < ptx.Maxwell {
+		return nil, fmt.Errorf("%w: %s has compute capability %d.%d, and 5.0 is needed",
+			driver.ErrUnsupported, properties.Name, properties.Major, properties.Minor)
+	}
+	return newDevice(handles[index], infoOf(index, properties), properties)
+}
+
+func infoOf(index int, p cu.Properties) driver.Info {
+	return driver.Info{Backend: backendName, Index: index, Name: p.Name, Memory: p.Memory}
+}
+
+func archOf(p cu.Properties) ptx.Arch { return ptx.Arch(10*p.Major + p.Minor) }

@@ -1,0 +1,145 @@
+package cuda
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+	"sync"
+
+	"github.com/weft/weft/backends/cuda/internal/cu"
+	"github.com/weft/weft/backends/cuda/internal/pool"
+	"github.com/weft/weft/backends/cuda/internal/ptx"
+	"github.com/weft/weft/internal/driver"
+	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ir"
+	"github.com/weft/weft/kernels/portable"
+)
+
+// maxGroups is the most blocks along the first axis of a grid.
+const maxGroups = math.MaxInt32
+
+// device is an open GPU. All its work goes through one stream, whose order is what lets memory be
+// reused, and staging buffers be refilled, without waiting.
+type device struct {
+	queue
+	info     driver.Info
+	limits   portable.Limits
+	memory   *pool.Pool
+	staging  staging
+	compiler *compiler
+
+	launching sync.Mutex
+	launcher  *cu.Launcher
+}
+
+func newDevice(handle cu.Device, info driver.Info, p cu.Properties) (driver.Device, error) {
+	version, err := cu.Version()
+	if err != nil {
+		return nil, err
+	}
+	d := &device{
+		info: info,
+		limits: portable.Limits{
+			MaxThreads: p.ThreadsPerBlock, SharedBytes: p.SharedBytes, ComputeUnits: p.Multiprocessors,
+			SubgroupSize: p.WarpSize, MaxWorkgroups: maxGroups,
+		},
+		launcher: cu.NewLauncher(ptx.MaxParams),
+	}
+	if d.queue, err = newQueue(handle); err != nil {
+		return nil, err
+	}
+	d.memory = pool.New(allocator{d.queue}, p.Memory)
+	d.compiler = newCompiler(d.queue, p, version)
+	if err := d.do(func() error { return d.staging.open(d.stream) }); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return d, nil
+}
+
+func (d *device) Info() driver.Info { return d.info }
+
+func (d *device) Alloc(bytes int) (driver.Memory, error) {
+	address, err := d.memory.Alloc(bytes)
+	if err != nil {
+		return driver.Memory{}, fmt.Errorf("allocating %d bytes: %w", bytes, err)
+	}
+	return driver.Memory{Address: address, Size: bytes}, nil
+}
+
+func (d *device) Free(m driver.Memory) { d.memory.Free(m.Address) }
+
+func (d *device) Upload(dst driver.Memory, src []byte) error {
+	return d.transfer(d.staging.upload, dst, src)
+}
+
+func (d *device) Download(dst []byte, src driver.Memory) error {
+	return d.transfer(d.staging.download, src, dst)
+}
+
+func (d *device) transfer(move func(address uint64, host []byte) error, m driver.Memory, host []byte) error {
+	if len(host) > m.Size {
+		return fmt.Errorf("a transfer of %d bytes does not fit in %d", len(host), m.Size)
+	}
+	return d.do(func() error { return move(m.Address, host) })
+}
+
+func (d *device) Lower(g *fusion.Group, l *fusion.Lowering) error {
+	return portable.Lower(g, l, d.limits)
+}
+
+func (d *device) Compile(kernels []*ir.Kernel) ([]driver.Program, error) {
+	return d.compiler.compile(kernels)
+}
+
+func (d *device) Run(ctx context.Context, calls []driver.Call, memory []driver.Memory, scalars []uint64) error {
+	d.launching.Lock()
+	defer d.launching.Unlock()
+	return d.do(func() error {
+		for i := range calls {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if err := d.launch(&calls[i], memory, scalars); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (d *device) launch(call *driver.Call, memory []driver.Memory, scalars []uint64) error {
+	program, ok := call.Program.(*cu.Kernel)
+	switch {
+	case !ok:
+		return fmt.Errorf("%w: a launch that was not compiled for it", driver.ErrUnsupported)
+	case call.Groups > maxGroups:
+		return fmt.Errorf("%w: a launch of %d workgroups", driver.ErrUnsupported, call.Groups)
+	case call.Groups == 0:
+		return nil
+	}
+	params := d.launcher.Params(len(call.Args))
+	for i, arg := range call.Args {
+		switch {
+		case arg.Buffer != nil:
+			params[i] = memory[arg.Buffer.ID].Address
+		case arg.Slot >= 0:
+			params[i] = scalars[arg.Slot]
+		default:
+			params[i] = arg.Bits
+		}
+	}
+	err := d.launcher.Launch(d.stream, program, call.Groups)
+	runtime.KeepAlive(program) // its module may go once it is dropped and the stream has drained
+	if err != nil {
+		return fmt.Errorf("kernel %s: %w", call.Kernel.Name, err)
+	}
+	return nil
+}
+
+func (d *device) Sync() error { return d.do(d.stream.Sync) }
+
+func (d *device) Close() error {
+	return errors.Join(d.Sync(), d.compiler.close(), d.memory.Close(), d.do(d.staging.close), d.queue.close())
+}

@@ -1,0 +1,100 @@
+package cu
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"runtime"
+	"unsafe"
+)
+
+var (
+	cuLinkCreate        = declare("cuLinkCreate_v2")
+	cuLinkAddData       = declare("cuLinkAddData_v2")
+	cuLinkComplete      = declare("cuLinkComplete")
+	cuLinkDestroy       = declare("cuLinkDestroy")
+	cuModuleLoadData    = declare("cuModuleLoadData")
+	cuModuleUnload      = declare("cuModuleUnload")
+	cuModuleGetFunction = declare("cuModuleGetFunction")
+	cuFuncSetAttribute  = declare("cuFuncSetAttribute")
+)
+
+const (
+	jitInputPTX            = 1 // CU_JIT_INPUT_PTX
+	jitErrorLogBuffer      = 5 // CU_JIT_ERROR_LOG_BUFFER
+	jitErrorLogBufferBytes = 6 // CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES
+	funcMaxDynamicShared   = 8 // CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+
+	defaultSharedBytes = 48 << 10 // what a block gets without asking
+)
+
+// CompileOptions names the options that shape the code from Compile, for the keys of caches.
+const CompileOptions = "link, defaults"
+
+// Compile turns PTX into a cubin for the context's device. Its error includes the compiler's log.
+func Compile(ptx string) (cubin []byte, err error) {
+	// The driver holds on to the options' values, and writes to the log, until the link is destroyed.
+	job := new(struct {
+		options [2]int32
+		values  [2]uintptr
+		log     [8 << 10]byte
+	})
+	var pinner runtime.Pinner
+	pinner.Pin(job)
+	defer pinner.Unpin()
+	job.options = [...]int32{jitErrorLogBuffer, jitErrorLogBufferBytes}
+	job.values = [...]uintptr{uintptr(unsafe.Pointer(&job.log)), uintptr(len(job.log))}
+
+	var link uintptr
+	err = cuLinkCreate.call(uintptr(len(job.options)), uintptr(unsafe.Pointer(&job.options)),
+		uintptr(unsafe.Pointer(&job.values)), uintptr(unsafe.Pointer(&link)))
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, cuLinkDestroy.call(link)) }()
+
+	source, name := cString(ptx), cString("kernel.ptx")
+	err = cuLinkAddData.call(link, jitInputPTX, uintptr(unsafe.Pointer(&source[0])), uintptr(len(source)),
+		uintptr(unsafe.Pointer(&name[0])), 0, 0, 0)
+	var image *byte
+	var size uintptr
+	if err == nil {
+		err = cuLinkComplete.call(link, uintptr(unsafe.Pointer(&image)), uintptr(unsafe.Pointer(&size)))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w\n%s", err, goString(job.log[:]))
+	}
+	return bytes.Clone(unsafe.Slice(image, size)), nil
+}
+
+// Module is code that is loaded on a device.
+type Module uintptr
+
+// Load loads a cubin. The driver trusts its contents.
+func Load(cubin []byte) (Module, error) {
+	var m Module
+	err := cuModuleLoadData.call(uintptr(unsafe.Pointer(&m)), uintptr(unsafe.Pointer(unsafe.SliceData(cubin))))
+	return m, err
+}
+
+// Unload frees m, which no queued work may use.
+func (m Module) Unload() error { return cuModuleUnload.call(uintptr(m)) }
+
+// Kernel is a function of a module, with the shape of its blocks.
+type Kernel struct {
+	function             uintptr
+	threads, sharedBytes int
+}
+
+// Kernel returns the named function of m, ready for blocks with the given threads and dynamic shared memory.
+func (m Module) Kernel(entry string, threads, sharedBytes int) (*Kernel, error) {
+	k, name := &Kernel{threads: threads, sharedBytes: sharedBytes}, cString(entry)
+	err := cuModuleGetFunction.call(uintptr(unsafe.Pointer(&k.function)), uintptr(m), uintptr(unsafe.Pointer(&name[0])))
+	if err == nil && sharedBytes > defaultSharedBytes {
+		err = cuFuncSetAttribute.call(k.function, funcMaxDynamicShared, uintptr(sharedBytes))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return k, nil
+}

@@ -1,0 +1,84 @@
+// Package ptx translates kernels to PTX, the assembly language that NVIDIA's driver compiles.
+//
+// Each lane of each value gets a virtual register of its own. The driver's assembler allocates
+// real ones, propagates constants and removes copies, so this package does none of that.
+package ptx
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/weft/weft/internal/ir"
+)
+
+// Arch is a compute capability as one number: 90 is sm_90.
+type Arch int
+
+// The architectures at which the emitted code changes.
+const (
+	Maxwell Arch = 50 // the oldest that is supported
+	Ampere  Arch = 80
+)
+
+// MaxParams is the most arguments that a kernel may have: 4 KiB of 8 bytes each.
+const MaxParams = 512
+
+// Module is the PTX of some kernels. Each takes its arguments as consecutive 64-bit words, and its
+// shared memory as the dynamic shared memory of the launch.
+type Module struct {
+	Source  string
+	Entries []string // the name of each kernel
+}
+
+// level is what some PTX asks of the driver and of the device.
+type level struct {
+	version int // of the PTX language: 70 is 7.0
+	arch    Arch
+}
+
+var (
+	baseline     = level{40, Maxwell}
+	syncShuffles = level{60, Maxwell}
+	nanMinMax    = level{70, Ampere}
+	halfConverts = level{70, Ampere} // to bfloat16, and to pairs of 16-bit floats
+)
+
+// target tracks the lowest level that takes the instructions emitted so far, so that an old
+// driver is not turned away by a header that asks for more than the code uses.
+type target struct {
+	device Arch
+	needed level
+}
+
+// use reports whether the device reaches l, and if so makes the module ask for it.
+func (t *target) use(l level) bool {
+	if t.device < l.arch {
+		return false
+	}
+	t.require(l)
+	return true
+}
+
+// require makes the module ask for l.
+func (t *target) require(l level) {
+	t.needed = level{max(t.needed.version, l.version), max(t.needed.arch, l.arch)}
+}
+
+// Emit translates kernels for a device of the given architecture.
+func Emit(device Arch, kernels ...*ir.Kernel) (*Module, error) {
+	module, t := &Module{}, &target{device: device, needed: baseline}
+	var entries bytes.Buffer
+	for i, k := range kernels {
+		if len(k.Params) > MaxParams {
+			return nil, fmt.Errorf("ptx: kernel %s has %d arguments, and the limit is %d", k.Name, len(k.Params), MaxParams)
+		}
+		name := fmt.Sprintf("%s_%d", k.Name, i)
+		if err := writeEntry(&entries, name, k, t); err != nil {
+			return nil, err
+		}
+		module.Entries = append(module.Entries, name)
+	}
+	module.Source = fmt.Sprintf(".version %d.%d\n.target sm_%d\n.address_size 64\n\n.extern .shared .align 1024 .b8 %s[];\n%s",
+		t.needed.version/10, t.needed.version%10, t.needed.arch, sharedSymbol, entries.Bytes())
+	return module, nil
+}

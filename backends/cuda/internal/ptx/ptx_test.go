@@ -1,0 +1,119 @@
+package ptx_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weft/weft/backends/cuda/internal/ptx"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ir"
+	"github.com/weft/weft/internal/ir/irtest"
+	"github.com/weft/weft/internal/testenv"
+)
+
+func TestEveryInstructionAssembles(t *testing.T) {
+	ptxas := testenv.Tool(t, "ptxas")
+	usage, err := exec.CommandContext(t.Context(), ptxas, "--help").Output()
+	require.NoError(t, err)
+	old := ptx.Maxwell
+	if !strings.Contains(string(usage), "'sm_50'") {
+		old = 75 // the oldest that CUDA 13 assembles, and it takes the same code
+	}
+	var kernels []*ir.Kernel
+	for _, c := range irtest.Cases(irtest.Target{VectorBytes: 16, Threads: 64, Subgroup: 32}) {
+		kernels = append(kernels, c.Kernel)
+	}
+	for _, arch := range []ptx.Arch{old, 90} {
+		t.Run(fmt.Sprint("sm_", arch), func(t *testing.T) {
+			t.Parallel()
+			module, err := ptx.Emit(arch, kernels...)
+			require.NoError(t, err)
+			path := filepath.Join(t.TempDir(), "all.ptx")
+			require.NoError(t, os.WriteFile(path, []byte(module.Source), 0o600))
+			log, err := exec.CommandContext(t.Context(), ptxas, "-O0", fmt.Sprint("-arch=sm_", arch), "-o", path+".cubin", path).CombinedOutput()
+			require.NoError(t, err, "%.4000s", log)
+		})
+	}
+}
+
+// source returns the PTX of a kernel that build makes from an input and an output of one type.
+func source(t *testing.T, arch ptx.Arch, elem dtype.DType, build func(in, out *ir.Memory, i *ir.Value)) string {
+	t.Helper()
+	b := ir.NewBuilder("test", 128)
+	build(b.Buffer(elem), b.Buffer(elem), b.Thread())
+	module, err := ptx.Emit(arch, b.Finish())
+	require.NoError(t, err)
+	return module.Source
+}
+
+func TestAlignedAccessesAreAsWideAsPossible(t *testing.T) {
+	for _, c := range []struct {
+		elem    dtype.DType
+		lanes   int
+		aligned bool
+		form    string
+		count   int
+	}{
+		{dtype.Float32, 4, true, "v4.b32", 1},
+		{dtype.Float32, 8, true, "v4.b32", 2},
+		{dtype.Float32, 6, true, "v2.b32", 3},
+		{dtype.Float32, 4, false, "b32", 4},
+		{dtype.Float64, 4, true, "v2.b64", 2},
+		{dtype.Float16, 8, true, "v4.b32", 1},
+		{dtype.BFloat16, 2, true, "b32", 1},
+		{dtype.Uint8, 16, true, "v4.b32", 1},
+		{dtype.Bool, 2, true, "u16", 1},
+		{dtype.Int8, 2, false, "u8", 2},
+	} {
+		text := source(t, 90, c.elem, func(in, out *ir.Memory, i *ir.Value) {
+			place := func(m *ir.Memory) ir.Place {
+				return m.At(i.Mul(c.lanes)).Lanes(c.lanes).Aligned(c.aligned).Masked(i.Lt(9).Splat(c.lanes))
+			}
+			place(out).Store(place(in).Load())
+		})
+		assert.Equal(t, c.count, strings.Count(text, "ld.global.nc."+c.form+" "), "%+v", c)
+		assert.Equal(t, c.count, strings.Count(text, "st.global."+c.form+" "), "%+v", c)
+	}
+}
+
+func TestWrittenBuffersAreReadCoherently(t *testing.T) {
+	text := source(t, 90, dtype.Float32, func(in, out *ir.Memory, i *ir.Value) {
+		out.At(i).Streaming(true).Store(out.At(i).Load().Add(in.At(i.Add(3)).Streaming(true).Load()))
+	})
+	assert.Regexp(t, `ld\.global\.b32 \S+ \[%d\d+\+0\]`, text)
+	assert.Regexp(t, `ld\.global\.cs\.nc\.b32 \S+ \[%d\d+\+12\]`, text)
+	assert.Contains(t, text, "st.global.cs.b32")
+}
+
+func TestHeaderAsksForNoMoreThanIsUsed(t *testing.T) {
+	relu := func(x *ir.Value) *ir.Value { return x.Max(0) }
+	for _, c := range []struct {
+		arch   ptx.Arch
+		f      func(*ir.Value) *ir.Value
+		header string
+	}{
+		{90, (*ir.Value).Sqrt, ".version 4.0\n.target sm_50\n"},
+		{90, func(x *ir.Value) *ir.Value { return x.Exchange(1) }, ".version 6.0\n.target sm_50\n"},
+		{90, relu, ".version 7.0\n.target sm_80\n"},
+		{75, relu, ".version 4.0\n.target sm_50\n"},
+	} {
+		text := source(t, c.arch, dtype.Float32, func(in, out *ir.Memory, i *ir.Value) { out.At(i).Store(c.f(in.At(i).Load())) })
+		assert.Equal(t, c.header, text[:len(c.header)])
+	}
+}
+
+func TestTooManyArguments(t *testing.T) {
+	b := ir.NewBuilder("wide", 32)
+	for range ptx.MaxParams + 1 {
+		b.Param(ir.I32)
+	}
+	_, err := ptx.Emit(90, b.Finish())
+	assert.ErrorContains(t, err, "513 arguments")
+}
