@@ -1,0 +1,87 @@
+package tensor
+
+import (
+	"reflect"
+
+	"github.com/x448/float16"
+
+	"github.com/weft/weft/backends"
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/handle"
+)
+
+// Any is a [Tensor] whose element type is known only at run time, as when it comes from a file.
+// Every Tensor is an Any, and [As] gets the typed one back.
+type Any interface {
+	DType() DType
+	Shape() Shape
+	Err() error
+	Bytes() ([]byte, error)
+	String() string
+
+	node() *graph.Node
+}
+
+func init() {
+	handle.NodeOf = func(t any) *graph.Node {
+		a, _ := t.(Any)
+		return nodeOf(a)
+	}
+	handle.AnyOf = func(n *graph.Node) any { return anyOf(n) }
+}
+
+// As returns t as a tensor of T, which must be its element type; to convert, use [Cast] afterwards.
+// int and the sized integer that it equals stand for each other.
+func As[T Element](t Any) Tensor[T] {
+	n := nodeOf(t)
+	if want := dtypeOf[T](); n.DType() != want {
+		n = graph.Failf(ErrDType, []*graph.Node{n}, "the tensor holds %v, not %v", n.DType(), want)
+	}
+	return wrap[T](n)
+}
+
+// Move is [Tensor.To] for a tensor of any type.
+func Move(t Any, device *backends.Device) Any {
+	// To never looks at the element type, so any will do.
+	return anyOf(wrap[uint8](nodeOf(t)).To(device).node())
+}
+
+// nodeOf returns the node in t, or an error node if t is nil.
+func nodeOf(t Any) *graph.Node {
+	if v := reflect.ValueOf(t); t == nil || v.Kind() == reflect.Pointer && v.IsNil() {
+		return graph.Failf(ErrArgument, nil, "the tensor is nil")
+	}
+	return t.node()
+}
+
+// anyOf returns the tensor of n's element type. An error travels in a Tensor[float32].
+func anyOf(n *graph.Node) Any {
+	switch n.DType() {
+	case Bool:
+		return wrap[bool](n)
+	case Int8:
+		return wrap[int8](n)
+	case Int16:
+		return wrap[int16](n)
+	case Int32:
+		return wrap[int32](n)
+	case Int64:
+		return wrap[int64](n)
+	case Uint8:
+		return wrap[uint8](n)
+	case Uint16:
+		return wrap[uint16](n)
+	case Uint32:
+		return wrap[uint32](n)
+	case Uint64:
+		return wrap[uint64](n)
+	case Float16:
+		return wrap[float16.Float16](n)
+	case BF16:
+		return wrap[BFloat16](n)
+	case Float64:
+		return wrap[float64](n)
+	default:
+		return wrap[float32](n)
+	}
+}

@@ -1,0 +1,85 @@
+package tensor
+
+import (
+	"slices"
+
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/compose"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/scheduler"
+)
+
+// From returns a tensor with a copy of data, in row-major order. With no shape it has one axis.
+// One length of the shape may be -1, and is then inferred.
+func From[T Element](data []T, shape ...int) Tensor[T] {
+	return fromSlice(slices.Clone(data), shape, false)
+}
+
+// Wrap is [From] without the copy. The tensor borrows data, which must stay unchanged until
+// everything computed from it has been evaluated.
+func Wrap[T Element](data []T, shape ...int) Tensor[T] { return fromSlice(data, shape, true) }
+
+func fromSlice[T Element](data []T, shape Shape, borrowed bool) Tensor[T] {
+	if len(shape) == 0 {
+		shape = Shape{len(data)}
+	}
+	return wrap[T](host(dtypeOf[T](), shape, dtype.Bytes(data), borrowed))
+}
+
+// FromBytes returns a tensor with a copy of data, whose elements are of type t and in the host's
+// byte order. It is the reverse of [Tensor.Bytes], so no shape means a 0-d tensor. Any byte but
+// zero is a true bool.
+func FromBytes(t DType, data []byte, shape ...int) Any {
+	if t.Size() == 0 {
+		return anyOf(graph.Failf(ErrDType, nil, "%d is not an element type", t))
+	}
+	if len(data)%t.Size() != 0 {
+		return anyOf(graph.Failf(ErrShape, nil, "%d bytes are not a whole number of %v elements", len(data), t))
+	}
+	aligned := dtype.Bytes(make([]uint64, (len(data)+7)/8))[:len(data)]
+	copy(aligned, data)
+	if t == Bool {
+		for i, b := range aligned {
+			aligned[i] = min(b, 1)
+		}
+	}
+	return anyOf(host(t, shape, aligned, false))
+}
+
+// host returns a node that keeps data, which must fill the shape.
+func host(t DType, shape Shape, data []byte, borrowed bool) *graph.Node {
+	if count := len(data) / t.Size(); shape.Size() != count || slices.Contains(shape, -1) {
+		// Reshape infers the open length, or says what is wrong.
+		fitted := graph.Reshape(graph.Const(t, 0, Shape{count}), shape)
+		if fitted.Err() != nil {
+			return fitted
+		}
+		shape = fitted.Shape()
+	}
+	return scheduler.Host(t, shape, data, borrowed)
+}
+
+// Scalar returns a 0-d tensor that holds exactly v. Like every tensor that is made from no slice,
+// it takes the device of whatever it meets.
+func Scalar[T Element](v T) Tensor[T] {
+	t := dtypeOf[T]()
+	return wrap[T](graph.Const(t, dtype.Load(t, dtype.Bytes([]T{v}), 0), nil))
+}
+
+// Full returns a tensor whose elements are all v. It takes no memory until it is read.
+func Full[T Element](v float64, shape ...int) Tensor[T] {
+	return wrap[T](graph.Full(dtypeOf[T](), v, shape))
+}
+
+// Zeros returns a tensor whose elements are all 0, or false.
+func Zeros[T Element](shape ...int) Tensor[T] { return Full[T](0, shape...) }
+
+// Ones returns a tensor whose elements are all 1, or true.
+func Ones[T Element](shape ...int) Tensor[T] { return Full[T](1, shape...) }
+
+// Eye returns the n×n identity matrix.
+func Eye[T Element](n int) Tensor[T] {
+	columns := compose.Positions(Shape{n})
+	rows := graph.Reshape(columns, Shape{n, 1})
+	return wrap[T](graph.Cast(graph.Apply(graph.OpEq, rows, columns), dtypeOf[T]()))
+}

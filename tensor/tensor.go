@@ -1,0 +1,72 @@
+package tensor
+
+import (
+	"slices"
+
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/handle"
+	"github.com/weft/weft/scheduler"
+)
+
+// Tensor is an immutable array of T with any number of axes, computed when it is first read. It is
+// a small handle: pass it by value, and share it freely between goroutines. The zero Tensor
+// carries an error.
+type Tensor[T Element] handle.Of[T]
+
+// Shape is the length of each axis. Elements are in row-major order.
+type Shape = graph.Shape
+
+// Error is a mistake found while an op was built. It names the op, the shapes of its operands and
+// the line that called it, and wraps one of the kinds of error, such as [ErrShape].
+type Error = graph.Error
+
+// The kinds of error, for errors.Is.
+var (
+	ErrShape    = graph.ErrShape    // shapes or axes that do not fit
+	ErrDType    = graph.ErrDType    // an element type that the op does not take
+	ErrArgument = graph.ErrArgument // any other bad argument, the zero Tensor included
+	ErrDevice   = graph.ErrDevice   // operands on different devices
+	ErrIndex    = graph.ErrIndex    // an index outside its axis
+	ErrTraced   = graph.ErrTraced   // a value that exists only while a function is being compiled
+)
+
+func (t Tensor[T]) node() *graph.Node { return handle.Node(handle.Of[T](t)) }
+
+// wrap returns the tensor of an op's result.
+func wrap[T Element](n *graph.Node) Tensor[T] { return Tensor[T](handle.New[T](scheduler.Settle(n))) }
+
+// Err returns the mistake that t carries, or nil. It evaluates nothing, so an error that depends
+// on the data, such as a gathered index that is out of range, appears only when t is read.
+func (t Tensor[T]) Err() error { return t.node().Err() }
+
+// DType returns the element type, which is [Invalid] if t carries an error.
+func (t Tensor[T]) DType() DType { return t.node().DType() }
+
+// Shape returns a copy of the length of each axis. It is empty if t is 0-d or carries an error.
+func (t Tensor[T]) Shape() Shape { return slices.Clone(t.node().Shape()) }
+
+// Rank returns the number of axes.
+func (t Tensor[T]) Rank() int { return len(t.node().Shape()) }
+
+// Dim returns the length of an axis, counting from the last if it is negative. It returns 0 if
+// there is no such axis, or if t carries an error.
+func (t Tensor[T]) Dim(axis int) int {
+	shape := t.node().Shape()
+	axis, err := shape.Axis(axis)
+	if err != nil {
+		return 0
+	}
+	return shape[axis]
+}
+
+// Size returns the number of elements, or 0 if t carries an error.
+func (t Tensor[T]) Size() int {
+	if t.Err() != nil {
+		return 0
+	}
+	return t.node().Shape().Size()
+}
+
+// Cast converts the elements of t to U. Integers wrap, and floats round to nearest. Float to
+// integer truncates and saturates, and NaN gives 0. Anything but zero is true.
+func Cast[U, T Element](t Tensor[T]) Tensor[U] { return wrap[U](graph.Cast(t.node(), dtypeOf[U]())) }
