@@ -1,0 +1,93 @@
+// Package registry is the table of kernels that can be called by name. Package ops and the packages
+// beneath it add theirs when they are imported.
+package registry
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/dtype"
+)
+
+// Kernel is an op that can be called by name.
+type Kernel struct {
+	Name     string
+	Inputs   []string
+	Optional int           // how many of the last inputs may be left out
+	DTypes   []graph.DType // that the first input may have
+	Params   []string
+	Build    func(*Call) // is given valid inputs, and no parameter that Params lacks
+}
+
+// The usual values of [Kernel.DTypes].
+var (
+	AllTypes = dtype.All
+	Numbers  = slices.DeleteFunc(slices.Clone(dtype.All), func(t graph.DType) bool { return t == dtype.Bool })
+	Floats   = slices.DeleteFunc(slices.Clone(dtype.All), func(t graph.DType) bool { return !t.IsFloat() })
+)
+
+var kernels = map[string]Kernel{}
+
+// Add registers kernels. It may be called only while packages are initialised.
+func Add(list ...Kernel) {
+	for _, k := range list {
+		kernels[k.Name] = k
+	}
+}
+
+// Names returns the names of all kernels, sorted.
+func Names() []string { return slices.Sorted(maps.Keys(kernels)) }
+
+// Run builds the named kernel. None of the nodes that it returns carries an error.
+func Run(name string, inputs []*graph.Node, params map[string]any) ([]*graph.Node, error) {
+	k, ok := kernels[name]
+	if !ok {
+		return nil, fmt.Errorf("%w: unknown kernel %q; the kernels are %s", graph.ErrArgument, name, list(Names()))
+	}
+	c := Call{Inputs: inputs, params: params, err: k.check(inputs, params)}
+	if c.err == nil {
+		k.Build(&c)
+	}
+	if c.err != nil {
+		return nil, fmt.Errorf("%s: %w", name, c.err)
+	}
+	return c.results, nil
+}
+
+func (k Kernel) check(inputs []*graph.Node, params map[string]any) error {
+	if required := len(k.Inputs) - k.Optional; len(inputs) < required || len(inputs) > len(k.Inputs) {
+		usage := list(k.Inputs[:required])
+		if k.Optional > 0 {
+			usage += " and optionally " + list(k.Inputs[required:])
+		}
+		return fmt.Errorf("%w: the inputs are %s, but got %d", graph.ErrArgument, usage, len(inputs))
+	}
+	for _, name := range slices.Sorted(maps.Keys(params)) {
+		if !slices.Contains(k.Params, name) {
+			return fmt.Errorf("%w: unknown parameter %q; it takes %s", graph.ErrArgument, name, list(k.Params))
+		}
+	}
+	for i, input := range inputs {
+		if err := input.Err(); err != nil {
+			return fmt.Errorf("input %s: %w", k.Inputs[i], err)
+		}
+	}
+	if t := inputs[0].DType(); !slices.Contains(k.DTypes, t) {
+		return fmt.Errorf("%w: input %s is %v; it takes %s", graph.ErrDType, k.Inputs[0], t, list(k.DTypes))
+	}
+	return nil
+}
+
+func list[T any](items []T) string {
+	if len(items) == 0 {
+		return "none"
+	}
+	words := make([]string, len(items))
+	for i, item := range items {
+		words[i] = fmt.Sprint(item)
+	}
+	return strings.Join(words, ", ")
+}

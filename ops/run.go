@@ -1,0 +1,49 @@
+package ops
+
+import (
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/handle"
+	"github.com/weft/weft/ops/internal/registry"
+	"github.com/weft/weft/tensor"
+)
+
+// Kernels returns the names that [Run] accepts, sorted.
+func Kernels() []string { return registry.Names() }
+
+// Run calls a kernel by name and returns its results, which are as lazy as those of the typed
+// function. A parameter is a Go value or the text of one: the axes 0 and 2 are []int{0, 2} or "0,2".
+// An unknown name, parameter or dtype, or a wrong number of inputs, is an error that says what is
+// valid.
+//
+//	Kernel           Inputs             Parameters
+//	elementwise_add  a, b
+//	elementwise_sub  a, b
+//	elementwise_mul  a, b
+//	elementwise_div  a, b
+//	relu             x
+//	sigmoid          x
+//	tanh             x
+//	matmul           a, b
+//	reduce_sum       x                  axes=all, keepdims=false
+//	reduce_max       x                  axes=all, keepdims=false
+//	reduce_min       x                  axes=all, keepdims=false
+//	softmax          x                  axis=-1
+//	layer_norm       x, [scale, [bias]] eps=1e-5
+//	conv2d           x, w, [bias]       stride=1, padding=0, dilation=1, groups=1
+//	transpose        x                  perm=reversed
+//	reshape          x                  shape (required)
+func Run(name string, inputs []tensor.Any, params map[string]any) ([]tensor.Any, error) {
+	nodes := make([]*graph.Node, len(inputs))
+	for i, input := range inputs {
+		nodes[i] = handle.NodeOf(input)
+	}
+	results, err := registry.Run(name, nodes, params)
+	if err != nil {
+		return nil, err
+	}
+	outputs := make([]tensor.Any, len(results))
+	for i, result := range results {
+		outputs[i] = handle.AnyOf(result).(tensor.Any)
+	}
+	return outputs, nil
+}
