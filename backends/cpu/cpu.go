@@ -1,0 +1,96 @@
+// Package cpu is the back end that runs on the processor. It generates SIMD machine code in
+// process where it can, and interprets its kernels elsewhere.
+//
+// A program need not import it: package backends does, so there is always a CPU device.
+package cpu
+
+import (
+	"fmt"
+	"runtime"
+
+	"github.com/weft/weft/backends/cpu/internal/amd64"
+	"github.com/weft/weft/backends/cpu/internal/gemm"
+	"github.com/weft/weft/backends/cpu/internal/loops"
+	"github.com/weft/weft/backends/cpu/internal/target"
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/debug"
+	"github.com/weft/weft/internal/driver"
+	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ir"
+	"github.com/weft/weft/internal/ir/interp"
+)
+
+func init() {
+	driver.Register(driver.Backend{
+		Name: "cpu",
+		List: func() ([]driver.Info, error) { return []driver.Info{Open(driver.Options{}).Info()}, nil },
+		Open: func(index int, options driver.Options) (driver.Device, error) {
+			if index != 0 {
+				return nil, fmt.Errorf("cpu: there is no device %d, only device 0", index)
+			}
+			return Open(options), nil
+		},
+	})
+}
+
+type device struct {
+	isa     amd64.ISA
+	target  target.Target
+	threads int // the most that one launch uses, or 0 for no limit
+}
+
+// Open returns a CPU device for Weft's own packages. Programs use backends.Open.
+func Open(options driver.Options) driver.Device {
+	d := &device{isa: amd64.Detect(), target: target.Interpreter(), threads: max(options.Threads, 0)}
+	if d.isa != amd64.None {
+		d.target = target.Target{VectorBytes: d.isa.VectorBytes(), Registers: d.isa.Registers()}
+	}
+	return d
+}
+
+var isaNames = map[amd64.ISA]string{amd64.None: "interpreted", amd64.AVX2: "AVX2", amd64.AVX512: "AVX-512"}
+
+func (d *device) Info() driver.Info {
+	name := fmt.Sprintf("%s (%s)", runtime.GOARCH, isaNames[d.isa])
+	return driver.Info{Backend: "cpu", Name: name, Memory: machineMemory(), Host: true}
+}
+
+func (d *device) Lower(g *fusion.Group, l *fusion.Lowering) error {
+	if g.Anchor == nil {
+		loops.Lower(g, l, d.target)
+		return nil
+	}
+	switch g.Anchor.Op {
+	case graph.OpScatter:
+		loops.Scatter(g.Anchor, l, d.target)
+		return nil
+	case graph.OpMatMul, graph.OpConv:
+		return gemm.Lower(g, l, d.target)
+	}
+	return fmt.Errorf("cpu: %v is %w", g.Anchor.Op, driver.ErrUnsupported)
+}
+
+func (d *device) Compile(kernels []*ir.Kernel) ([]driver.Program, error) {
+	programs := make([]driver.Program, len(kernels))
+	for i, k := range kernels {
+		var err error
+		if programs[i], err = d.compile(k); err != nil {
+			return nil, fmt.Errorf("cpu: compiling %s: %w", k.Name, err)
+		}
+	}
+	return programs, nil
+}
+
+func (d *device) compile(k *ir.Kernel) (driver.Program, error) {
+	if d.isa == amd64.None {
+		return interp.New(k)
+	}
+	code, err := amd64.Compile(k, d.isa)
+	if err == nil && debug.On(debug.Code) {
+		debug.Printf("%s, in %s:\n%s\n", k.Name, isaNames[d.isa], code.Listing())
+	}
+	return code, err
+}
+
+func (*device) Sync() error  { return nil }
+func (*device) Close() error { return nil }

@@ -1,0 +1,13 @@
+package cpu
+
+import "golang.org/x/sys/unix"
+
+func physicalMemory() int64 {
+	bytes, err := unix.SysctlUint64("hw.memsize")
+	if err != nil {
+		return 0
+	}
+	return int64(bytes)
+}
+
+func preferHugePages([]byte) {}
