@@ -87,6 +87,9 @@ func (n *Node) Resolve(old *Expr, data any) bool {
 	return n.expr.CompareAndSwap(old, &Expr{Op: OpData, Ref: data})
 }
 
+// Forget drops the node's remembered transfer.
+func (n *Node) Forget() { n.upload.Store(nil) }
+
 // Reach records that an evaluation has reached the node, and reports whether one had before.
 func (n *Node) Reach() (before bool) { return n.reached.Load() || n.reached.Swap(true) }
 
@@ -99,8 +102,8 @@ func (n *Node) Backlog() (depth int, retained int64) {
 	return int(n.depth), n.retained.Load()
 }
 
-// SetRetained tightens the bound that Backlog returns.
-func (n *Node) SetRetained(bytes int64) { n.retained.Store(bytes) }
+// Discount makes Backlog count only the bytes that nodes built on this one add.
+func (n *Node) Discount() { n.retained.Store(0) }
 
 func newNode(t DType, shape Shape, device Device, e *Expr) *Node {
 	n := &Node{dtype: t, shape: shape, device: device}
@@ -141,7 +144,7 @@ func join(x *Node, device Device) *Node {
 	if x.device == nil || x.device == device || !x.device.IsDefault() {
 		return x
 	}
-	return To(x, device)
+	return Join(x, device)
 }
 
 // inherit takes the trace and the backlog from n's inputs.

@@ -61,30 +61,27 @@ func Iota(t DType, shape Shape) *Node {
 	return source(t, shape, nil, &Expr{Op: OpIota})
 }
 
-// To returns x on a device. A node of the default CPU remembers its transfer, so that it is
-// uploaded once, unless its storage is borrowed.
+// To returns x on a device.
 func To(x *Node, device Device) *Node {
 	if Failed(x) != nil || x.device == device {
 		return x
 	}
-	if known := x.upload.Load(); known != nil && known.device == device && !released(known) {
-		return known
-	}
 	e := &Expr{Op: OpTransfer}
 	e.Inputs = append(e.inputs[:0], x)
-	n := newNode(x.dtype, x.shape, device, e).inherit()
-	if x.device != nil && x.device.IsDefault() && !borrowed(x) {
+	return newNode(x.dtype, x.shape, device, e).inherit()
+}
+
+// Join is To for an operand that meets another device. A node of the default CPU remembers the
+// transfer, so that it is uploaded once, unless its storage is borrowed.
+func Join(x *Node, device Device) *Node {
+	if known := x.upload.Load(); known != nil && known.device == device {
+		return known
+	}
+	n := To(x, device)
+	storage, evaluated := x.Expr().Ref.(interface{ Borrowed() bool })
+	onDefault := x.device != nil && x.device.IsDefault() || x.device == nil && evaluated
+	if n != x && onDefault && (!evaluated || !storage.Borrowed()) {
 		x.upload.Store(n)
 	}
 	return n
-}
-
-func borrowed(x *Node) bool {
-	storage, ok := x.Expr().Ref.(interface{ Borrowed() bool })
-	return ok && storage.Borrowed()
-}
-
-func released(x *Node) bool {
-	storage, ok := x.Expr().Ref.(interface{ Released() bool })
-	return ok && storage.Released()
 }

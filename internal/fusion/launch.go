@@ -116,3 +116,11 @@ func (k *Kernel) Launch(groups int) *Launch {
 	l.Launches = append(l.Launches, Launch{Kernel: kernel, Groups: groups, Args: k.args})
 	return &l.Launches[len(l.Launches)-1]
 }
+
+// Name returns the name of the launch's kernel.
+func (l *Launch) Name() string {
+	if l.Native != nil {
+		return "native"
+	}
+	return l.Kernel.Name
+}

@@ -1,0 +1,235 @@
+// Package device wraps a back end's driver in what all devices share: safe closing, the kernel and
+// plan caches, and storage that the collector frees.
+package device
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weft/weft/backends/cpu"
+	"github.com/weft/weft/internal/cache"
+	"github.com/weft/weft/internal/debug"
+	"github.com/weft/weft/internal/driver"
+	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ir"
+)
+
+// The limits of the caches: IR values of kernels, and graph nodes of plans. An entry counts for at
+// least a thousandth of its limit.
+const (
+	kernelCacheLimit = 1 << 20
+	planCacheLimit   = 1 << 18
+)
+
+// Device is an open device. It has no exported fields, since backends.Device is defined as it.
+type Device struct {
+	driver    driver.Device
+	info      driver.Info
+	isDefault bool
+
+	users   atomic.Int64 // calls of the driver under way
+	closed  atomic.Bool
+	closing sync.Mutex
+
+	kernels *cache.Cache[driver.Program]
+	plans   *cache.Cache[any]
+
+	compiled, planned, launches, allocs, allocated, live atomic.Int64
+	collectAt                                            atomic.Int64 // live bytes that start a collection
+}
+
+// New takes over an open driver.
+func New(d driver.Device) *Device {
+	dev := &Device{
+		driver: d, info: d.Info(),
+		kernels: cache.New[driver.Program](kernelCacheLimit), plans: cache.New[any](planCacheLimit),
+	}
+	dev.collectAt.Store(leastCollection)
+	return dev
+}
+
+// Default returns the CPU that data is on until it is moved. It is never closed.
+var Default = sync.OnceValue(func() *Device {
+	d := New(cpu.Open(driver.Options{}))
+	d.isDefault = true
+	return d
+})
+
+// IsDefault reports whether d is the default CPU.
+func (d *Device) IsDefault() bool { return d.isDefault }
+
+// Info describes the device.
+func (d *Device) Info() driver.Info { return d.info }
+
+func (d *Device) String() string { return ID(d.info) }
+
+// ID returns the name that opens a device.
+func ID(info driver.Info) string {
+	if info.Backend == "cpu" {
+		return info.Backend
+	}
+	return fmt.Sprintf("%s:%d", info.Backend, info.Index)
+}
+
+// Stats counts what a device has done since it was opened.
+type Stats struct {
+	Compiled, Plans, Launches int64
+	Allocs, AllocatedBytes    int64 // of results and constants; arenas are recycled, and not counted
+	LiveBytes                 int64 // of those, off the host
+}
+
+// Stats returns the counts so far.
+func (d *Device) Stats() Stats {
+	return Stats{d.compiled.Load(), d.planned.Load(), d.launches.Load(), d.allocs.Load(), d.allocated.Load(), d.live.Load()}
+}
+
+// enter admits a call of the driver, which leave ends. Close waits for those admitted.
+func (d *Device) enter() error {
+	if d.isDefault {
+		return nil
+	}
+	d.users.Add(1)
+	if d.closed.Load() {
+		d.leave()
+		return fmt.Errorf("%v: %w", d, driver.ErrClosed)
+	}
+	return nil
+}
+
+func (d *Device) leave() {
+	if !d.isDefault {
+		d.users.Add(-1)
+	}
+}
+
+// Close waits for the work under way and frees everything. Closing again does nothing.
+func (d *Device) Close() error {
+	d.closing.Lock()
+	defer d.closing.Unlock()
+	if d.isDefault || d.closed.Swap(true) {
+		return nil
+	}
+	for d.users.Load() > 0 {
+		time.Sleep(50 * time.Microsecond)
+	}
+	d.kernels.Clear()
+	d.plans.Clear()
+	return d.driver.Close()
+}
+
+// Sync waits for the work handed over so far.
+func (d *Device) Sync() error {
+	if err := d.enter(); err != nil {
+		return err
+	}
+	defer d.leave()
+	return d.driver.Sync()
+}
+
+// Plan returns the plan cached under key, or else the one that build makes of so many nodes.
+func (d *Device) Plan(key []byte, nodes int, build func() (any, error)) (any, error) {
+	if plan, ok := d.plans.Get(key); ok && !debug.On(debug.NoCache) {
+		return plan, nil
+	}
+	plan, err := build()
+	if err == nil {
+		d.planned.Add(1)
+		d.plans.Put(key, plan, max(nodes, planCacheLimit/1000))
+	}
+	return plan, err
+}
+
+// Lower adds the launches that compute a group.
+func (d *Device) Lower(g *fusion.Group, l *fusion.Lowering) error {
+	if err := d.enter(); err != nil {
+		return err
+	}
+	defer d.leave()
+	return d.driver.Lower(g, l)
+}
+
+// Compile returns the calls of launches. It hands the driver all the new kernels at once.
+func (d *Device) Compile(launches []fusion.Launch) ([]driver.Call, error) {
+	if err := d.enter(); err != nil {
+		return nil, err
+	}
+	defer d.leave()
+	calls := make([]driver.Call, len(launches))
+	var fresh []*ir.Kernel
+	var keys []ir.Key
+	waiting := map[ir.Key][]int{}
+	for i, launch := range launches {
+		calls[i].Launch = launch
+		if launch.Native != nil {
+			continue
+		}
+		key := launch.Kernel.Key()
+		if program, ok := d.kernels.Get(key[:]); ok && !debug.On(debug.NoCache) {
+			calls[i].Program = program
+			continue
+		}
+		if waiting[key] == nil {
+			if err := inspect(launch.Kernel); err != nil {
+				return nil, err
+			}
+			fresh, keys = append(fresh, launch.Kernel), append(keys, key)
+		}
+		waiting[key] = append(waiting[key], i)
+	}
+	if len(fresh) == 0 {
+		return calls, nil
+	}
+	programs, err := d.driver.Compile(fresh)
+	if err != nil {
+		return nil, err
+	}
+	d.compiled.Add(int64(len(fresh)))
+	for i, key := range keys {
+		d.kernels.Put(key[:], programs[i], max(fresh[i].NumValues, kernelCacheLimit/1000))
+		for _, call := range waiting[key] {
+			calls[call].Program = programs[i]
+		}
+	}
+	return calls, nil
+}
+
+func inspect(k *ir.Kernel) error {
+	if debug.On(debug.IR) {
+		debug.Printf("%v", k)
+	}
+	if debug.On(debug.Verify) {
+		return ir.Verify(k)
+	}
+	return nil
+}
+
+// Run runs calls in order.
+func (d *Device) Run(ctx context.Context, calls []driver.Call, memory []driver.Memory, scalars []uint64) error {
+	if err := d.enter(); err != nil {
+		return err
+	}
+	defer d.leave()
+	d.launches.Add(int64(len(calls)))
+	if debug.On(debug.Time) {
+		return d.runTimed(ctx, calls, memory, scalars)
+	}
+	return d.driver.Run(ctx, calls, memory, scalars)
+}
+
+func (d *Device) runTimed(ctx context.Context, calls []driver.Call, memory []driver.Memory, scalars []uint64) error {
+	err := d.driver.Sync()
+	for i := 0; i < len(calls) && err == nil; i++ {
+		start := time.Now()
+		if err = d.driver.Run(ctx, calls[i:i+1], memory, scalars); err == nil {
+			err = d.driver.Sync()
+		}
+		debug.Printf("%v %-24s %7d groups %10.1f µs\n", d, calls[i].Name(), calls[i].Groups, time.Since(start).Seconds()*1e6)
+	}
+	return err
+}
+
+// Valid reports whether d came from New, rather than being nil or zero.
+func (d *Device) Valid() bool { return d != nil && d.driver != nil }

@@ -1,0 +1,227 @@
+package device
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/weft/weft/internal/driver"
+)
+
+// ErrReleased is the error of a tensor that is used after Release.
+var ErrReleased = errors.New("the tensor has been released")
+
+// leastCollection is how many bytes a device may hold before their growth starts collections.
+const leastCollection = 1 << 30
+
+// Storage is the memory of an evaluated tensor. Host memory is the collector's. Other memory goes
+// back to its device when the collector finds the storage dropped, or at the last Unpin after
+// Release.
+type Storage struct {
+	Device *Device
+	Memory driver.Memory
+	// Faults are the index checks that the contents depend on. Set them before sharing the storage.
+	Faults []*Fault
+
+	borrowed bool
+	released atomic.Bool
+	pins     atomic.Int32 // one for the owner, and one for each use under way
+	cleanup  runtime.Cleanup
+	base     *Storage // whose memory this shares
+}
+
+// Released stands in for the storage of a tensor that has been released.
+var Released = func() *Storage {
+	s := &Storage{}
+	s.released.Store(true)
+	return s
+}()
+
+// OnHost returns storage on a host device that is data itself. Borrowed data is the caller's own
+// slice, and may change between evaluations.
+func (d *Device) OnHost(data []byte, borrowed bool) *Storage {
+	return &Storage{Device: d, Memory: driver.Memory{Host: data, Size: len(data)}, borrowed: borrowed}
+}
+
+// Alloc returns storage with undefined contents.
+func (d *Device) Alloc(bytes int) (*Storage, error) {
+	s := &Storage{Device: d}
+	if bytes == 0 {
+		return s, nil
+	}
+	var err error
+	if s.Memory, err = d.Borrow(bytes); err != nil {
+		return nil, err
+	}
+	d.allocs.Add(1)
+	d.allocated.Add(int64(bytes))
+	if !d.info.Host {
+		d.live.Add(int64(s.Memory.Size))
+		s.pins.Store(1)
+		s.cleanup = runtime.AddCleanup(s, d.free, s.Memory)
+	}
+	return s, nil
+}
+
+func (d *Device) free(m driver.Memory) {
+	d.live.Add(-int64(m.Size))
+	d.Return(m)
+}
+
+// Borrow returns memory that the caller gives back with Return. The collector cannot see device
+// bytes, so they start a collection when they have doubled, and before exhaustion is reported.
+func (d *Device) Borrow(bytes int) (driver.Memory, error) {
+	if err := d.enter(); err != nil {
+		return driver.Memory{}, err
+	}
+	defer d.leave()
+	if d.live.Load() > d.collectAt.Load() {
+		d.collect()
+	}
+	m, err := d.driver.Alloc(bytes)
+	for try := 0; try < 3 && !d.info.Host && errors.Is(err, driver.ErrOutOfMemory); try++ {
+		d.collect()
+		m, err = d.driver.Alloc(bytes)
+	}
+	if err != nil {
+		return m, fmt.Errorf("allocating %d bytes on %v: %w", bytes, d, err)
+	}
+	return m, nil
+}
+
+// Return gives back memory from Borrow.
+func (d *Device) Return(m driver.Memory) {
+	if d.enter() == nil {
+		defer d.leave()
+		d.driver.Free(m)
+	}
+}
+
+// collect runs the collector, and waits while the cleanups that it queued are freeing memory.
+func (d *Device) collect() {
+	runtime.GC()
+	for before := int64(-1); before != d.live.Load(); time.Sleep(200 * time.Microsecond) {
+		before = d.live.Load()
+	}
+	d.collectAt.Store(max(leastCollection, 2*d.live.Load()))
+}
+
+// Borrowed reports whether the memory is a caller's own slice.
+func (s *Storage) Borrowed() bool { return s.borrowed }
+
+// Released reports whether Release has been called.
+func (s *Storage) Released() bool { return s.released.Load() }
+
+// Pin keeps the memory until Unpin, whoever releases it meanwhile.
+func (s *Storage) Pin() error {
+	for !s.released.Load() {
+		if s.Memory.Address == 0 {
+			return nil
+		}
+		if pins := s.pins.Load(); pins > 0 && s.pins.CompareAndSwap(pins, pins+1) {
+			return nil
+		}
+	}
+	return ErrReleased
+}
+
+// Unpin ends a Pin.
+func (s *Storage) Unpin() {
+	if s.Memory.Address == 0 || s.pins.Add(-1) > 0 {
+		return
+	}
+	s.cleanup.Stop()
+	if s.base != nil {
+		s.base.Unpin()
+	} else {
+		s.Device.free(s.Memory)
+	}
+	runtime.KeepAlive(s) // until its cleanup is surely stopped
+}
+
+// Release gives up the owner's hold on the memory.
+func (s *Storage) Release() {
+	if !s.released.Swap(true) {
+		s.Unpin()
+	}
+}
+
+// Share returns another owner of the same memory, which is released on its own.
+func (s *Storage) Share() (*Storage, error) {
+	if err := s.Pin(); err != nil {
+		return nil, err
+	}
+	shared := &Storage{Device: s.Device, Memory: s.Memory, Faults: s.Faults, borrowed: s.borrowed}
+	if s.Memory.Address != 0 {
+		shared.base = s
+		if s.base != nil { // keep chains short
+			s.base.pins.Add(1)
+			shared.base = s.base
+			s.Unpin()
+		}
+		shared.pins.Store(1)
+		shared.cleanup = runtime.AddCleanup(shared, (*Storage).Unpin, shared.base)
+	}
+	return shared, nil
+}
+
+// Read returns the contents, which are the storage's own on a host device, after checking its faults.
+func (s *Storage) Read() ([]byte, error) {
+	if s.Released() || !s.Device.info.Host {
+		data := make([]byte, (s.Memory.Size+7)&^7)[:s.Memory.Size] // a whole number of words is aligned
+		return data, s.ReadInto(data)
+	}
+	return s.Memory.Host, s.check()
+}
+
+// ReadInto copies the contents to dst, after checking the storage's faults.
+func (s *Storage) ReadInto(dst []byte) error {
+	if err := s.Pin(); err != nil {
+		return err
+	}
+	defer s.Unpin()
+	if err := s.check(); err != nil || len(dst) == 0 {
+		return err
+	}
+	if s.Device.info.Host {
+		copy(dst, s.Memory.Host)
+		return nil
+	}
+	if err := s.Device.enter(); err != nil {
+		return err
+	}
+	defer s.Device.leave()
+	return s.Device.driver.Download(dst, s.Memory)
+}
+
+// CopyTo returns the contents on another device. Two host devices share memory that is not borrowed.
+func (s *Storage) CopyTo(d *Device) (*Storage, error) {
+	data, err := s.Read()
+	if err != nil {
+		return nil, err
+	}
+	if err := d.enter(); err != nil {
+		return nil, err
+	}
+	defer d.leave()
+	if d.info.Host && !s.borrowed {
+		return d.OnHost(data, false), nil
+	}
+	dst, err := d.Alloc(len(data))
+	if err != nil || len(data) == 0 {
+		return dst, err
+	}
+	defer runtime.KeepAlive(dst)
+	return dst, d.driver.Upload(dst.Memory, data)
+}
+
+func (s *Storage) check() error {
+	for _, fault := range s.Faults {
+		if err := fault.Check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,111 @@
+package scheduler
+
+import (
+	"context"
+	"slices"
+
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/device"
+)
+
+// Go has no reference counts, so there is no telling which pending nodes a program still holds. The
+// two rules of this file keep a plain loop at linear time and flat memory all the same.
+
+const (
+	// mostDepth bounds a chain of pending nodes.
+	mostDepth = 1024
+	// A pending graph may keep alive this many bytes, or else mostBuffers times its largest buffer.
+	mostRetained = 256 << 20
+	mostBuffers  = 16
+	// A node is not stored unasked if it exceeds both this and mostGrowth times the largest buffer
+	// beneath it: it is a broadcast that the program means to reduce.
+	alwaysStorable = 64 << 20
+	mostGrowth     = 8
+)
+
+// Settle returns n, after evaluating it if its pending graph has grown past a bound.
+func Settle(n *graph.Node) *graph.Node {
+	depth, retained := n.Backlog()
+	if depth < mostDepth && (retained < mostRetained || depth < 4) || n.Trace() != nil {
+		return n
+	}
+	total, largest := weigh(n)
+	if depth < mostDepth && total < max(mostRetained, mostBuffers*largest) {
+		n.Discount() // weigh again once as much has been added
+		return n
+	}
+	if !storable(n, largest) && depth < 4*mostDepth {
+		return n
+	}
+	if err := Eval(context.Background(), n); err != nil {
+		return graph.Carry(err)
+	}
+	return n
+}
+
+// weigh returns the bytes that the pending graph of n keeps alive, and those of its largest buffer.
+func weigh(n *graph.Node) (total, largest int) {
+	seen := map[*graph.Node]bool{n: true}
+	for stack := []*graph.Node{n}; len(stack) > 0; {
+		n, stack = stack[len(stack)-1], stack[:len(stack)-1]
+		e := n.Expr()
+		if e.Op == graph.OpData {
+			total, largest = total+n.Bytes(), max(largest, n.Bytes())
+		}
+		for _, in := range e.Inputs {
+			if !seen[in] {
+				seen[in], stack = true, append(stack, in)
+			}
+		}
+	}
+	return total, largest
+}
+
+func storable(n *graph.Node, largest int) bool {
+	return n.Bytes() <= alwaysStorable || n.Bytes()/mostGrowth <= largest
+}
+
+// keepRevisited adds to the outputs the pending nodes that an earlier evaluation computed too, where
+// new work starts from them. The program evidently holds those, and may well come back again.
+func (t *tape) keepRevisited(d *device.Device) {
+	var revisited []bool
+	for i := range t.entries {
+		if e := &t.entries[i]; e.op != graph.OpData && e.op != graph.OpConst && e.node.Reach() {
+			if revisited == nil {
+				revisited = make([]bool, len(t.entries))
+			}
+			revisited[i] = true
+		}
+	}
+	if revisited == nil {
+		return
+	}
+	largest := 0
+	for _, leaf := range t.leaves {
+		largest = max(largest, leaf.Bytes())
+	}
+	wanted := make([]bool, len(t.entries)) // read by new work, perhaps through nodes not worth storing
+	for i, e := range slices.Backward(t.entries) {
+		if revisited[i] && !wanted[i] {
+			continue
+		}
+		if revisited[i] && !isIndexing(e.op) && DeviceOf(e.node) == d && storable(e.node, largest) {
+			if !slices.Contains(t.outputs, i) {
+				t.outputs = append(t.outputs, i)
+			}
+			continue
+		}
+		for _, arg := range t.args[e.first:e.end] {
+			wanted[arg] = true
+		}
+	}
+}
+
+// isIndexing reports whether op is only index arithmetic, which costs less to repeat than to store.
+func isIndexing(op graph.Op) bool {
+	switch op {
+	case graph.OpConst, graph.OpIota, graph.OpReshape, graph.OpPermute, graph.OpBroadcast, graph.OpSlice:
+		return true
+	}
+	return false
+}

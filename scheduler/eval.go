@@ -1,0 +1,248 @@
+// Package scheduler evaluates graphs. It fuses the pending nodes beneath what is asked for into a
+// plan of kernels, caches the plan by its structure, and runs it. Programs use it through package
+// tensor.
+package scheduler
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/scheduler/internal/plan"
+)
+
+var errTraced = fmt.Errorf("%w: inside a compiled function a tensor stands for the values of every call, "+
+	"so it cannot be read; return it, and read the result", graph.ErrTraced)
+
+// Host returns an evaluated node on the default CPU, which keeps data as its storage. Borrowed data
+// may change between evaluations, so nothing made from it is cached.
+func Host(t graph.DType, shape graph.Shape, data []byte, borrowed bool) *graph.Node {
+	d := device.Default()
+	return graph.Data(t, shape, d, d.OnHost(data, borrowed))
+}
+
+// Anywhere is Host for a node that takes the device of whatever it meets.
+func Anywhere(t graph.DType, shape graph.Shape, data []byte) *graph.Node {
+	return graph.Data(t, shape, nil, device.Default().OnHost(data, false))
+}
+
+// Copy returns a node equal to n that, once evaluated, shares its memory with no other.
+func Copy(n *graph.Node) *graph.Node {
+	return graph.Select(graph.Const(dtype.Bool, 1, n.Shape()), n, n)
+}
+
+// DeviceOf returns where n is computed when it is evaluated by itself.
+func DeviceOf(n *graph.Node) *device.Device {
+	if d, ok := n.Device().(*device.Device); ok {
+		return d
+	}
+	return device.Default()
+}
+
+// storageOf returns the storage of n, or nil if it is pending.
+func storageOf(n *graph.Node) *device.Storage {
+	storage, _ := n.Expr().Ref.(*device.Storage)
+	return storage
+}
+
+func check(n *graph.Node) error {
+	if n.Trace() != nil {
+		return graph.Fail(errTraced, n).Err()
+	}
+	return n.Err()
+}
+
+// Eval evaluates nodes, in one plan for each device. On a GPU the work may still be running when it
+// returns.
+func Eval(ctx context.Context, nodes ...*graph.Node) error {
+	for _, n := range nodes {
+		if err := check(n); err != nil {
+			return err
+		}
+		if storage := storageOf(n); storage != nil && storage.Released() {
+			return device.ErrReleased
+		}
+	}
+	for i, n := range nodes {
+		if storageOf(n) != nil {
+			continue
+		}
+		if done, err := evalAlone(ctx, n); err != nil {
+			return err
+		} else if done {
+			continue
+		}
+		if err := evalTogether(ctx, DeviceOf(n), nodes[i:]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// evalAlone evaluates a node that needs no plan of its own, and reports whether n is one.
+func evalAlone(ctx context.Context, n *graph.Node) (done bool, err error) {
+	e := n.Expr()
+	var storage *device.Storage
+	switch {
+	case e.Op == graph.OpCall:
+		return true, e.Ref.(*call).run(ctx, e.Inputs, nil)
+	case e.Op == graph.OpTransfer && isBoundary(e):
+		if err = Eval(ctx, e.Inputs[0]); err == nil {
+			storage, err = storageOf(e.Inputs[0]).CopyTo(DeviceOf(n))
+		}
+	case isAlias(e):
+		if err = Eval(ctx, e.Inputs[0]); err == nil {
+			storage, err = storageOf(e.Inputs[0]).Share()
+		}
+	default:
+		return e.Op == graph.OpData, nil
+	}
+	if err == nil {
+		publish(n, e, storage)
+	}
+	return true, err
+}
+
+// isAlias reports whether e can share its input's memory.
+func isAlias(e *graph.Expr) bool {
+	if e.Op != graph.OpReshape || !isBoundary(e.Inputs[0].Expr()) {
+		return false
+	}
+	storage := storageOf(e.Inputs[0])
+	return storage == nil || !storage.Borrowed()
+}
+
+func publish(n *graph.Node, was *graph.Expr, storage *device.Storage) {
+	if !n.Resolve(was, storage) {
+		storage.Release()
+	}
+}
+
+// evalTogether evaluates, in one plan, those of the nodes that need one and are on d.
+func evalTogether(ctx context.Context, d *device.Device, nodes []*graph.Node) error {
+	t := newTape()
+	defer t.free()
+	for _, n := range nodes {
+		if e := n.Expr(); DeviceOf(n) == d && !isBoundary(e) && !isAlias(e) {
+			t.record(n)
+		}
+	}
+	if len(t.outputs) == 0 { // another goroutine has just evaluated them, or what they view
+		return Eval(ctx, nodes[0])
+	}
+	return t.run(ctx, d, 0)
+}
+
+// run evaluates the tape on d, and keeps all its outputs but the first few.
+func (t *tape) run(ctx context.Context, d *device.Device, unkept int) error {
+	t.keepRevisited(d)
+	if err := gather(ctx, d, t.leaves, &t.frame); err != nil {
+		return err
+	}
+	p, err := d.Plan(t.structure(), len(t.entries), func() (any, error) { return plan.Build(t.graph(), d) })
+	if err != nil {
+		return err
+	}
+	if err := p.(*plan.Plan).Run(ctx, &t.frame); err != nil {
+		return err
+	}
+	for i := unkept; i < len(t.outputs); i++ {
+		e := &t.entries[t.outputs[i]]
+		publish(e.node, e.expr, t.frame.Outputs[i])
+	}
+	return nil
+}
+
+// gather evaluates nodes and adds them, on d, to a frame's inputs.
+func gather(ctx context.Context, d *device.Device, nodes []*graph.Node, f *plan.Frame) error {
+	pending := func(n *graph.Node) bool { s := storageOf(n); return s == nil || s.Device != d }
+	if slices.ContainsFunc(nodes, pending) {
+		nodes = slices.Clone(nodes)
+		for i, n := range nodes {
+			if n.Device() != nil || !d.IsDefault() {
+				nodes[i] = graph.Join(n, d)
+			}
+		}
+		if err := Eval(ctx, nodes...); err != nil {
+			return err
+		}
+	}
+	for _, n := range nodes {
+		f.Inputs = append(f.Inputs, storageOf(n))
+	}
+	return nil
+}
+
+// Read evaluates n and returns its bytes, which must not be changed.
+func Read(ctx context.Context, n *graph.Node) ([]byte, error) {
+	if err := Eval(ctx, n); err != nil {
+		return nil, err
+	}
+	return storageOf(n).Read()
+}
+
+// Into computes n into dst, which has its size. If n is pending it stays so.
+func Into(ctx context.Context, n *graph.Node, dst []byte) error {
+	if err := check(n); err != nil {
+		return err
+	}
+	e := n.Expr()
+	if storage, ok := e.Ref.(*device.Storage); ok {
+		return storage.ReadInto(dst)
+	}
+	if isAlias(e) {
+		return Into(ctx, e.Inputs[0], dst)
+	}
+	if c, ok := e.Ref.(*call); ok && len(c.results) == 1 {
+		return c.run(ctx, e.Inputs, dst)
+	}
+	t := newTape()
+	defer t.free()
+	if t.record(n); len(t.entries) == 1 && len(t.leaves) == 1 {
+		if err := Eval(ctx, n); err != nil {
+			return err
+		}
+		return storageOf(n).ReadInto(dst)
+	}
+	d := DeviceOf(n)
+	aim(&t.frame, d, dst)
+	if err := t.run(ctx, d, 1); err != nil {
+		return err
+	}
+	return deliver(&t.frame, dst)
+}
+
+// aim asks for a frame's first output in dst, if d can write there.
+func aim(f *plan.Frame, d *device.Device, dst []byte) {
+	if d.Info().Host {
+		f.Into = dst
+	}
+}
+
+// deliver makes sure that a frame's first output is in dst, and drops it.
+func deliver(f *plan.Frame, dst []byte) error {
+	out := f.Outputs[0]
+	defer out.Release()
+	if out.Borrowed() {
+		_, err := out.Read()
+		return err
+	}
+	return out.ReadInto(dst)
+}
+
+// Release frees the memory of n now. Using n, or a pending node that needs it, is then an error.
+func Release(n *graph.Node) {
+	for n.Err() == nil && n.Trace() == nil {
+		e := n.Expr()
+		if n.Resolve(e, device.Released) {
+			n.Forget()
+			if storage, ok := e.Ref.(*device.Storage); ok {
+				storage.Release()
+			}
+			return
+		}
+	}
+}

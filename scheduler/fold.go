@@ -1,0 +1,56 @@
+package scheduler
+
+import (
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/debug"
+)
+
+// worthKeeping is the cost, in graph.Op.Cost's units, from which a constant made from no data, such
+// as random weights, is kept rather than computed in every call, as a mask of indices is.
+const worthKeeping = 12
+
+// facts is what a compiler knows of a node that depends on no parameter.
+type facts struct {
+	borrowed bool // it depends on a caller's slice, which may change between calls
+	bytes    int  // at least those of the data beneath it
+	cost     int
+}
+
+// learn recurses, which is safe because Settle bounds the depth of a graph that is not traced.
+func (c *compiler) learn(n *graph.Node) facts {
+	if known, ok := c.facts[n]; ok {
+		return known
+	}
+	const most = 1 << 29
+	e := n.Expr()
+	known := facts{cost: e.Op.Cost()}
+	for _, in := range e.Inputs {
+		from := c.learn(in)
+		known = facts{known.borrowed || from.borrowed, max(known.bytes+from.bytes, known.bytes), min(known.cost+from.cost, most)}
+	}
+	if isBoundary(e) {
+		known.bytes = n.Bytes()
+	}
+	if storage := storageOf(n); storage != nil {
+		known.borrowed = storage.Borrowed()
+	}
+	c.facts[n] = known
+	return known
+}
+
+// isConstant reports whether n has the same value in every call.
+func (c *compiler) isConstant(n *graph.Node) bool { return n.Trace() == nil && !c.learn(n).borrowed }
+
+// folds reports whether to compute a pending constant once. That is not worth it for a view, nor
+// where the result would be larger than what it is made from, as with a cast of 16-bit weights.
+func (c *compiler) folds(n *graph.Node) bool {
+	op := n.Expr().Op
+	if !c.isConstant(n) || isIndexing(op) || debug.On(debug.NoFold) {
+		return false
+	}
+	known := c.learn(n)
+	if known.bytes == 0 {
+		return op == graph.OpTransfer || known.cost >= worthKeeping && storable(n, 0)
+	}
+	return n.Bytes() <= known.bytes || op.Class() == graph.Heavy
+}

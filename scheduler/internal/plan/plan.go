@@ -1,0 +1,135 @@
+// Package plan turns a graph into launches on one device, lays out their memory, and runs them.
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/debug"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/driver"
+	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/scheduler/internal/dag"
+	"github.com/weft/weft/scheduler/internal/fuse"
+)
+
+// Plan computes one graph, for any data and scalars. It is safe to run from many goroutines.
+type Plan struct {
+	device  *device.Device
+	inputs  int // the first buffers
+	buffers []*fusion.Buffer
+	outputs []*fusion.Buffer
+	arena   arena
+	calls   []driver.Call
+	steps   []Step
+
+	// setup fills the buffers that are derived from constants alone, in the first run.
+	setup   []driver.Call
+	derived []*fusion.Buffer
+	once    sync.Mutex
+	kept    []*device.Storage
+
+	flags   *fusion.Buffer
+	errs    []error          // for each flag
+	sources func() []sources // for each output
+}
+
+// sources lists the inputs and the flags that an output depends on.
+type sources struct{ inputs, flags []int }
+
+// Build plans g for a device, and compiles its kernels.
+func Build(g *dag.Graph, d *device.Device) (*Plan, error) {
+	p, launches, err := lower(g, d)
+	if err != nil {
+		return nil, err
+	}
+	if debug.On(debug.Plan) {
+		debug.Printf("%v\n", p.Report())
+	}
+	calls, err := d.Compile(launches)
+	if err != nil {
+		return nil, err
+	}
+	for _, call := range calls {
+		if call.Native == nil { // the IR is large, and only its outline is needed from here on
+			outline := *call.Kernel
+			outline.Body, outline.Vars, outline.Params = nil, nil, nil
+			call.Kernel = &outline
+		}
+		if isSetup(&call.Launch) {
+			p.setup = append(p.setup, call)
+		} else {
+			p.calls = append(p.calls, call)
+		}
+	}
+	return p, nil
+}
+
+// Describe returns the report of the plan that Build would make, without compiling it.
+func Describe(g *dag.Graph, d *device.Device) (Report, error) {
+	p, _, err := lower(g, d)
+	if err != nil {
+		return Report{}, err
+	}
+	return p.Report(), nil
+}
+
+func lower(g *dag.Graph, d *device.Device) (*Plan, []fusion.Launch, error) {
+	g = dag.Rewrite(g, dag.Simplify)
+	var l fusion.Lowering
+	fused := fuse.Fuse(g, &l)
+	p := &Plan{device: d, inputs: len(g.Inputs), outputs: fused.Outputs, flags: fused.Flags}
+	for _, group := range fused.Groups {
+		first := len(l.Launches)
+		if err := d.Lower(group, &l); err != nil {
+			return nil, nil, err
+		}
+		p.steps = append(p.steps, describe(group, l.Launches[first:]))
+	}
+	p.buffers = l.Buffers
+	own := make([]bool, len(l.Buffers)) // the buffers that are not in the arena
+	for _, buffer := range l.Buffers {
+		own[buffer.ID] = buffer.ID < p.inputs || buffer.Constant || buffer == p.flags
+		if buffer.ID >= p.inputs && buffer.Constant {
+			p.derived = append(p.derived, buffer)
+		}
+	}
+	for _, buffer := range p.outputs {
+		own[buffer.ID] = true
+	}
+	p.arena = layOut(l.Launches, own)
+	for _, id := range fused.Checks {
+		n := g.Nodes[id]
+		p.errs = append(p.errs, fmt.Errorf("%v along axis %d of %v: %w", n.Op, n.Ints[0], g.Nodes[n.In[0]].Shape, graph.ErrIndex))
+	}
+	p.sources = sync.OnceValue(func() []sources { return findSources(g, fused.Checks) })
+	return p, l.Launches, nil
+}
+
+func isSetup(launch *fusion.Launch) bool {
+	buffers := slices.DeleteFunc(slices.Clone(launch.Args), func(a fusion.Arg) bool { return a.Buffer == nil })
+	return !slices.ContainsFunc(buffers, func(a fusion.Arg) bool { return !a.Buffer.Constant })
+}
+
+func findSources(g *dag.Graph, checks []int) []sources {
+	all := make([]sources, len(g.Outputs))
+	for i, out := range g.Outputs {
+		needed := g.Needs(out)
+		for id, n := range g.Nodes {
+			if needed[id] && n.Op == graph.OpData {
+				all[i].inputs = append(all[i].inputs, n.Slot)
+			}
+		}
+		for flag, id := range slices.Backward(checks) { // the earliest op first
+			if needed[id] {
+				all[i].flags = append(all[i].flags, flag)
+			}
+		}
+	}
+	return all
+}
+
+// Replaces reports whether an output is computed in the memory of an input.
+func (p *Plan) Replaces(output int) bool { return p.outputs[output].ID < p.inputs }

@@ -1,0 +1,159 @@
+package plan
+
+import (
+	"context"
+	"slices"
+	"unsafe"
+
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/driver"
+)
+
+// Frame holds the arguments and results of a run. It can be used again after Reset.
+type Frame struct {
+	Inputs  []*device.Storage
+	Scalars []uint64
+	// Into, on a host device, is where to put the first output instead of in new memory.
+	Into    []byte
+	Outputs []*device.Storage // set by Run
+
+	memory []driver.Memory // by buffer
+}
+
+// Reset empties the frame, so that it keeps nothing alive.
+func (f *Frame) Reset() {
+	clear(f.Inputs)
+	clear(f.Outputs)
+	clear(f.memory)
+	f.Inputs, f.Scalars, f.Into, f.Outputs, f.memory = f.Inputs[:0], f.Scalars[:0], nil, f.Outputs[:0], f.memory[:0]
+}
+
+// Run computes the plan's outputs from a frame's inputs.
+func (p *Plan) Run(ctx context.Context, f *Frame) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	f.memory = slices.Grow(f.memory[:0], len(p.buffers))[:len(p.buffers)]
+	var err error
+	pinned, faulty := 0, p.flags != nil
+	for _, in := range f.Inputs {
+		if err = in.Pin(); err != nil {
+			break
+		}
+		f.memory[pinned], faulty = in.Memory, faulty || len(in.Faults) > 0
+		pinned++
+	}
+	if err == nil {
+		err = p.runPinned(ctx, f, faulty)
+	}
+	for _, in := range f.Inputs[:pinned] {
+		in.Unpin()
+	}
+	if err != nil {
+		for _, out := range f.Outputs {
+			out.Release()
+		}
+	}
+	return err
+}
+
+func (p *Plan) runPinned(ctx context.Context, f *Frame, faulty bool) error {
+	if err := p.allocOutputs(f); err != nil {
+		return err
+	}
+	var faults []*device.Fault
+	if p.flags != nil {
+		flags, err := p.device.Alloc(bytesOf(p.flags))
+		if err != nil {
+			return err
+		}
+		f.memory[p.flags.ID], faults = flags.Memory, device.NewFaults(flags, p.errs)
+	}
+	if err := p.bindDerived(ctx, f); err != nil {
+		return err
+	}
+	if p.arena.size > 0 {
+		arena, err := p.device.Borrow(p.arena.size)
+		if err != nil {
+			return err
+		}
+		defer p.device.Return(arena)
+		for _, s := range p.arena.slots {
+			f.memory[s.buffer] = arena.Slice(s.offset, s.size)
+		}
+	}
+	if err := p.device.Run(ctx, p.calls, f.memory, f.Scalars); err != nil {
+		return err
+	}
+	if faulty {
+		p.handOnFaults(f, faults)
+	}
+	return nil
+}
+
+func (p *Plan) allocOutputs(f *Frame) error {
+	for i, buffer := range p.outputs {
+		var out *device.Storage
+		var err error
+		switch {
+		case p.Replaces(i):
+			out, err = f.Inputs[buffer.ID].Share()
+		case i == 0 && f.Into != nil && !overlapsAny(f.Into, f.Inputs):
+			out = p.device.OnHost(f.Into, true)
+		default:
+			out, err = p.device.Alloc(bytesOf(buffer))
+		}
+		if err != nil {
+			return err
+		}
+		f.Outputs, f.memory[buffer.ID] = append(f.Outputs, out), out.Memory
+	}
+	return nil
+}
+
+func overlapsAny(data []byte, inputs []*device.Storage) bool {
+	start := func(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
+	return slices.ContainsFunc(inputs, func(in *device.Storage) bool {
+		other := in.Memory.Host
+		return start(data) < start(other)+uintptr(len(other)) && start(other) < start(data)+uintptr(len(data))
+	})
+}
+
+// bindDerived puts the buffers derived from constants in the frame, and fills them the first time.
+func (p *Plan) bindDerived(ctx context.Context, f *Frame) error {
+	if len(p.derived) == 0 {
+		return nil
+	}
+	p.once.Lock()
+	defer p.once.Unlock()
+	kept := p.kept
+	for i, buffer := range p.derived {
+		if p.kept == nil {
+			storage, err := p.device.Alloc(bytesOf(buffer))
+			if err != nil {
+				return err
+			}
+			kept = append(kept, storage)
+		}
+		f.memory[buffer.ID] = kept[i].Memory
+	}
+	if p.kept == nil {
+		if err := p.device.Run(ctx, p.setup, f.memory, f.Scalars); err != nil {
+			return err
+		}
+		p.kept = kept
+	}
+	return nil
+}
+
+// handOnFaults gives each output the index checks that it depends on, and no others.
+func (p *Plan) handOnFaults(f *Frame, faults []*device.Fault) {
+	for i, from := range p.sources() {
+		for _, in := range from.inputs {
+			f.Outputs[i].Inherit(f.Inputs[in].Faults...)
+		}
+		for _, flag := range from.flags {
+			f.Outputs[i].Inherit(faults[flag])
+		}
+	}
+}

@@ -1,0 +1,205 @@
+package scheduler
+
+import (
+	"encoding/binary"
+	"slices"
+	"sync"
+
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/debug"
+	"github.com/weft/weft/scheduler/internal/dag"
+	"github.com/weft/weft/scheduler/internal/plan"
+)
+
+// tape is a snapshot of the pending graph beneath some roots, each node after its inputs. Other
+// goroutines may evaluate those nodes meanwhile; the tape keeps the expressions that it saw.
+//
+// Every evaluation records one, so a tape allocates nothing once it has been used.
+type tape struct {
+	entries []entry
+	args    []int // the entries' inputs
+	outputs []int
+	leaves  []*graph.Node // the plan's inputs
+	key     []byte
+	frame   plan.Frame
+
+	// isLeaf, if set, stops the recording at further nodes.
+	isLeaf func(*graph.Node) bool
+
+	nodes   lookup[*graph.Node]
+	scalars lookup[scalar]
+	stack   []visit
+}
+
+type entry struct {
+	node       *graph.Node
+	expr       *graph.Expr
+	op         graph.Op // OpData for any leaf
+	slot       int      // among the leaves or the scalars
+	first, end int      // in args
+}
+
+type scalar struct {
+	dtype graph.DType
+	bits  uint64
+}
+
+type visit struct {
+	node *graph.Node
+	expr *graph.Expr
+	next int // the input to go into
+}
+
+var tapes = sync.Pool{New: func() any { return new(tape) }}
+
+func newTape() *tape { return tapes.Get().(*tape) }
+
+func (t *tape) free() {
+	const mostKept = 1 << 14 // a rare huge graph should not stay in the pool
+	if len(t.entries) > mostKept {
+		return
+	}
+	clear(t.entries)
+	clear(t.leaves)
+	t.entries, t.args, t.outputs, t.leaves, t.isLeaf = t.entries[:0], t.args[:0], t.outputs[:0], t.leaves[:0], nil
+	t.nodes.reset()
+	t.scalars.reset()
+	t.frame.Reset()
+	tapes.Put(t)
+}
+
+// record adds root as an output, and all that it needs.
+func (t *tape) record(root *graph.Node) {
+	t.push(root)
+	for len(t.stack) > 0 {
+		top := &t.stack[len(t.stack)-1]
+		if top.next < len(top.expr.Inputs) {
+			top.next++
+			t.push(top.expr.Inputs[top.next-1])
+			continue
+		}
+		done := *top
+		*top = visit{}
+		t.stack = t.stack[:len(t.stack)-1]
+		t.add(done.node, done.expr)
+	}
+	t.outputs = append(t.outputs, t.nodes.find(root))
+}
+
+func (t *tape) push(n *graph.Node) {
+	if t.nodes.find(n) >= 0 {
+		return
+	}
+	e := n.Expr()
+	if !isBoundary(e) && (t.isLeaf == nil || !t.isLeaf(n)) {
+		t.stack = append(t.stack, visit{node: n, expr: e})
+		return
+	}
+	t.nodes.add(n)
+	t.entries = append(t.entries, entry{node: n, expr: e, op: graph.OpData, slot: len(t.leaves)})
+	t.leaves = append(t.leaves, n)
+}
+
+// isBoundary reports whether e gets its value outside the plan of its readers. The transfer of a
+// node that has no device yet is not: it is just computed where it is wanted.
+func isBoundary(e *graph.Expr) bool {
+	switch e.Op {
+	case graph.OpData, graph.OpParam, graph.OpCall:
+		return true
+	case graph.OpTransfer:
+		return e.Inputs[0].Device() != nil || isBoundary(e.Inputs[0].Expr())
+	}
+	return false
+}
+
+func (t *tape) add(n *graph.Node, e *graph.Expr) {
+	item := entry{node: n, expr: e, op: e.Op, first: len(t.args), end: len(t.args) + len(e.Inputs)}
+	for _, in := range e.Inputs {
+		t.args = append(t.args, t.nodes.find(in))
+	}
+	switch e.Op {
+	case graph.OpTransfer:
+		item.op = graph.OpReshape
+	case graph.OpConst: // equal scalars share a slot, so that equal expressions over them can be shared
+		value := scalar{n.DType(), e.Bits}
+		if item.slot = t.scalars.find(value); item.slot < 0 {
+			item.slot = t.scalars.add(value)
+			t.frame.Scalars = append(t.frame.Scalars, e.Bits)
+		}
+	}
+	t.nodes.add(n)
+	t.entries = append(t.entries, item)
+}
+
+// structure returns the key of the tape's plan: all of it but the data and the scalars' values.
+func (t *tape) structure() []byte {
+	key := binary.AppendUvarint(t.key[:0], uint64(debug.Current()))
+	for i := range t.entries {
+		e := &t.entries[i]
+		key = dag.AppendInts(append(key, byte(e.op), byte(e.node.DType())), t.args[e.first:e.end])
+		switch e.op.Class() {
+		case graph.Elementwise:
+		case graph.Source:
+			key = dag.AppendInts(binary.AppendUvarint(key, uint64(e.slot)), e.node.Shape())
+		default:
+			key = dag.AppendInts(dag.AppendInts(key, e.node.Shape()), e.expr.Ints)
+		}
+	}
+	t.key = dag.AppendInts(append(key, byte(graph.OpError)), t.outputs)
+	return t.key
+}
+
+// graph returns the scheduler's copy of the tape.
+func (t *tape) graph() *dag.Graph {
+	g := &dag.Graph{Nodes: make([]dag.Node, len(t.entries)), Outputs: slices.Clone(t.outputs)}
+	args := slices.Clone(t.args)
+	for i, e := range t.entries {
+		g.Nodes[i] = dag.Node{Op: e.op, DType: e.node.DType(), Shape: e.node.Shape(), In: args[e.first:e.end:e.end], Slot: e.slot}
+		if e.op != graph.OpData {
+			g.Nodes[i].Ints = e.expr.Ints
+		}
+	}
+	for _, leaf := range t.leaves {
+		g.Inputs = append(g.Inputs, dag.Input{DType: leaf.DType(), Len: leaf.Shape().Size(), Becomes: -1})
+	}
+	return g
+}
+
+// lookup numbers keys in the order in which they are added. Most graphs are small, and searching a
+// few keys is faster than hashing one.
+type lookup[K comparable] struct {
+	few  []K
+	many map[K]int
+}
+
+const mostSearched = 24
+
+func (l *lookup[K]) find(key K) int {
+	if i := slices.Index(l.few, key); i >= 0 || len(l.many) == 0 {
+		return i
+	}
+	if i, ok := l.many[key]; ok {
+		return i
+	}
+	return -1
+}
+
+func (l *lookup[K]) add(key K) int {
+	if len(l.few) < mostSearched {
+		l.few = append(l.few, key)
+		return len(l.few) - 1
+	}
+	if l.many == nil {
+		l.many = map[K]int{}
+	}
+	l.many[key] = mostSearched + len(l.many)
+	return mostSearched + len(l.many) - 1
+}
+
+func (l *lookup[K]) reset() {
+	clear(l.few)
+	l.few = l.few[:0]
+	if len(l.many) > 0 {
+		clear(l.many)
+	}
+}

@@ -1,0 +1,265 @@
+package tensor
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"unsafe"
+
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/handle"
+)
+
+// typed is a Tensor of any type, as reflection finds it.
+type typed interface {
+	Any
+	with(n *graph.Node) any
+}
+
+func (Tensor[T]) with(n *graph.Node) any { return Tensor[T](handle.New[T](n)) }
+
+var (
+	typedType   = reflect.TypeFor[typed]()
+	contextType = reflect.TypeFor[context.Context]()
+	ownPackage  = reflect.TypeFor[Scope]().PkgPath()
+)
+
+func isTensor(t reflect.Type) bool {
+	return t.Kind() == reflect.Struct && t.PkgPath() == ownPackage && t.Implements(typedType)
+}
+
+// signature takes apart the arguments or the results of a compiled function.
+type signature struct {
+	tensors []*graph.Node
+	states  []any // each *variable and *Rand, once
+	// key differs between two sets of arguments unless one trace serves both.
+	key []byte
+	// pinned keeps alive whatever is in the key by its address.
+	pinned []unsafe.Pointer
+
+	// replace, if set, gives a new node for each tensor in turn.
+	replace func() *graph.Node
+	path    []unsafe.Pointer // of the pointers, slices and maps being walked, to stop at a cycle
+}
+
+func (s *signature) walkAll(values []reflect.Value) []reflect.Value {
+	out := make([]reflect.Value, len(values))
+	for i, v := range values {
+		if out[i] = s.walk(v); !out[i].IsValid() {
+			out[i] = v
+		}
+	}
+	return out
+}
+
+// walk adds v. If it replaced a tensor in there it returns the changed copy, and else the zero Value.
+func (s *signature) walk(v reflect.Value) reflect.Value {
+	switch v.Kind() {
+	case reflect.Struct:
+		if v.CanInterface() && isTensor(v.Type()) {
+			return s.tensor(v)
+		}
+		if !v.CanAddr() && v.CanInterface() { // so that closure can reach its private fields
+			v = shallowCopy(v)
+		}
+		return s.members(v, v.NumField(), reflect.Value.Field)
+	case reflect.Array:
+		return s.members(v, v.Len(), reflect.Value.Index)
+	case reflect.Interface:
+		if v.IsNil() || v.Type() == contextType {
+			s.number(0)
+			return reflect.Value{}
+		}
+		s.address(reflect.ValueOf(v.Elem().Type()).UnsafePointer())
+		return s.walk(v.Elem())
+	case reflect.Pointer, reflect.Slice, reflect.Map:
+		return s.reference(v)
+	}
+	s.leaf(v)
+	return reflect.Value{}
+}
+
+func (s *signature) tensor(v reflect.Value) reflect.Value {
+	t := v.Interface().(typed)
+	n := t.node()
+	s.tensors = append(s.tensors, n)
+	s.number(uint64(len(n.Shape()))<<8 | uint64(n.DType()))
+	for _, length := range n.Shape() {
+		s.number(uint64(length))
+	}
+	if n.Device() == nil {
+		s.number(0)
+	} else {
+		s.address(reflect.ValueOf(n.Device()).UnsafePointer())
+	}
+	if s.replace == nil {
+		return reflect.Value{}
+	}
+	return reflect.ValueOf(t.with(s.replace()))
+}
+
+// members walks the fields or the elements of v.
+func (s *signature) members(v reflect.Value, n int, member func(reflect.Value, int) reflect.Value) reflect.Value {
+	var changed reflect.Value
+	for i := range n {
+		replaced := s.walk(member(v, i))
+		if !replaced.IsValid() {
+			continue
+		}
+		if !changed.IsValid() {
+			changed = shallowCopy(v)
+		}
+		member(changed, i).Set(replaced)
+	}
+	return changed
+}
+
+func shallowCopy(v reflect.Value) reflect.Value {
+	if v.Kind() == reflect.Slice {
+		return reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v)
+	}
+	copied := reflect.New(v.Type()).Elem()
+	copied.Set(v)
+	return copied
+}
+
+// reference walks what v refers to, unless that is private to its package or leads back to itself.
+// Then it counts by its address.
+func (s *signature) reference(v reflect.Value) reflect.Value {
+	if v.Kind() != reflect.Pointer {
+		s.number(uint64(v.Len()))
+	}
+	if v.IsNil() {
+		s.number(0)
+		return reflect.Value{}
+	}
+	if v.Kind() == reflect.Pointer && v.CanInterface() && s.state(v.Interface()) {
+		return reflect.Value{}
+	}
+	const deep = 16 // the same address may also be that of a first field or element
+	cycle := len(s.path) > deep && slices.Contains(s.path[:len(s.path)-deep], v.UnsafePointer())
+	private := v.Kind() != reflect.Slice && !v.CanInterface() || v.Kind() == reflect.Pointer && isOpaque(v.Type().Elem())
+	if cycle || private {
+		s.address(v.UnsafePointer())
+		return reflect.Value{}
+	}
+	s.number(1)
+	s.path = append(s.path, v.UnsafePointer())
+	defer func() { s.path = s.path[:len(s.path)-1] }()
+	switch v.Kind() {
+	case reflect.Slice:
+		return s.members(v, v.Len(), reflect.Value.Index)
+	case reflect.Map:
+		return s.entries(v)
+	}
+	changed := s.walk(v.Elem())
+	if changed.IsValid() {
+		pointer := reflect.New(v.Type().Elem())
+		pointer.Elem().Set(changed)
+		return pointer.Convert(v.Type())
+	}
+	return changed
+}
+
+// isOpaque reports whether t is a struct that shows nothing, as a device does.
+func isOpaque(t reflect.Type) bool {
+	if t.Kind() != reflect.Struct || isTensor(t) {
+		return false
+	}
+	for field := range t.Fields() {
+		if field.IsExported() || field.Anonymous {
+			return false
+		}
+	}
+	return true
+}
+
+// state adds a Var or a Rand, and reports whether x is one. They count by position, so that a new
+// one needs no new trace.
+func (s *signature) state(x any) bool {
+	if v, ok := x.(interface{ untyped() *variable }); ok && reflect.TypeOf(x).Elem().PkgPath() == ownPackage {
+		x = v.untyped()
+	} else if _, ok := x.(*Rand); !ok {
+		return false
+	}
+	if !slices.Contains(s.states, x) {
+		s.states = append(s.states, x)
+	}
+	s.number(uint64(slices.Index(s.states, x)) + 1)
+	return true
+}
+
+func (s *signature) entries(v reflect.Value) reflect.Value {
+	type entry struct {
+		key, value reflect.Value
+		order      string
+	}
+	var entries []entry
+	for key, value := range v.Seq2() {
+		entries = append(entries, entry{key, value, fmt.Sprintf("%#v", key)})
+	}
+	slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.order, b.order) })
+	changed, replacedAny := reflect.MakeMap(v.Type()), false
+	for _, e := range entries {
+		s.walk(e.key)
+		if replaced := s.walk(e.value); replaced.IsValid() {
+			e.value, replacedAny = replaced, true
+		}
+		if s.replace != nil {
+			changed.SetMapIndex(e.key, e.value)
+		}
+	}
+	if !replacedAny {
+		return reflect.Value{}
+	}
+	return changed
+}
+
+func (s *signature) leaf(v reflect.Value) {
+	switch {
+	case v.CanInt():
+		s.number(uint64(v.Int()))
+	case v.CanUint():
+		s.number(v.Uint())
+	case v.CanFloat():
+		s.number(math.Float64bits(v.Float()))
+	case v.CanComplex():
+		s.number(math.Float64bits(real(v.Complex())))
+		s.number(math.Float64bits(imag(v.Complex())))
+	case v.Kind() == reflect.String:
+		s.number(uint64(v.Len()))
+		s.key = append(s.key, v.String()...)
+	case v.IsZero():
+		s.number(0)
+	case v.Kind() == reflect.Bool:
+		s.number(1)
+	case v.Kind() == reflect.Func:
+		s.closure(v)
+	default:
+		s.address(v.UnsafePointer())
+	}
+}
+
+// closure adds the address of a function value. Reflection gives only that of its code, which all
+// the closures of one literal share.
+func (s *signature) closure(v reflect.Value) {
+	switch {
+	case v.CanAddr():
+		s.address(*(*unsafe.Pointer)(unsafe.Pointer(v.UnsafeAddr())))
+	case v.CanInterface():
+		s.closure(shallowCopy(v))
+	default: // out of reach, so never taken for the same
+		s.address(unsafe.Pointer(new(int)))
+	}
+}
+
+func (s *signature) number(n uint64) { s.key = binary.AppendUvarint(s.key, n) }
+
+func (s *signature) address(p unsafe.Pointer) {
+	s.pinned = append(s.pinned, p)
+	s.number(uint64(uintptr(p)))
+}
