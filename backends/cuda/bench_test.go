@@ -29,6 +29,7 @@ func BenchmarkRun(b *testing.B) {
 	small, large := increment(b, d, 1, 0), increment(b, d, groups, 0)
 	memory, scalars := []driver.Memory{alloc(b, d, 4096*groups)}, []uint64{1}
 	require.NoError(b, d.Upload(memory[0], noise(4096*groups)))
+	measure(b, d, "context alone", 0, func() error { return d.Run(ctx, nil, nil, nil) })
 	measure(b, d, "launch", 0, func() error { return d.Run(ctx, small, memory, scalars) })
 	measure(b, d, "launch and wait", 0, func() error {
 		if err := d.Run(ctx, small, memory, scalars); err != nil {

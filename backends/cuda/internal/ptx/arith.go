@@ -75,26 +75,6 @@ func (e *emitter) unknown(v *ir.Value) reg {
 	return ""
 }
 
-// divide is an integer quotient or remainder. The instruction never traps, but its result is
-// unspecified for a divisor of 0 and when it overflows, so those results are replaced.
-func (e *emitter) divide(v *ir.Value, x, y reg) reg {
-	elem, divisor := v.Type.Elem, v.Args[1]
-	c, t := classOf(elem), typeName(elem)
-	opcode := v.Op.String() + "." + t
-	if divisor.Op == ir.OpConst && int64(divisor.Imm) > 0 {
-		return e.def(c, opcode, x, literal(c, divisor.Imm))
-	}
-	result := e.def(c, opcode, x, y)
-	if elem.IsSigned() {
-		byMinusOne := "0"
-		if v.Op == ir.OpDiv {
-			byMinusOne = e.def(c, "neg."+t, x)
-		}
-		result = e.choose(c, e.def(pred, "setp.eq."+t, y, "-1"), byMinusOne, result)
-	}
-	return e.choose(c, e.def(pred, "setp.eq."+t, y, "0"), "0", result)
-}
-
 // floatExtreme is a min or max that passes NaN on, which the plain instructions do not.
 func (e *emitter) floatExtreme(opcode string, elem dtype.DType, x, y reg) reg {
 	c, t := classOf(elem), typeName(elem)
