@@ -1,0 +1,234 @@
+package portable
+
+import (
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/emit"
+	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ir"
+)
+
+// tiling cuts a product into tiles. A workgroup is a square of threads, each of which keeps a block
+// of sums in registers.
+type tiling struct {
+	side          int // of the square
+	rows, columns int // of a thread's block
+	depth         int // how much of each line is in shared memory at a time
+}
+
+// linePadding keeps the threads that fill shared memory along the depth off each other's banks.
+const linePadding = 4
+
+func (t tiling) count(p product) []int {
+	return []int{p.batches, ceilDiv(p.m, t.side*t.rows), ceilDiv(p.n, t.side*t.columns)}
+}
+
+func (t tiling) tiles(p product) int {
+	count := t.count(p)
+	return count[0] * count[1] * count[2]
+}
+
+func (d device) planTiling(g *fusion.Group, p product) tiling {
+	size := dtype.Compute(g.Anchor.DType).Size()
+	t := tiling{side: 16, rows: 8, columns: 8, depth: 8}
+	for t.side*t.side > d.MaxThreads {
+		t.side /= 2
+	}
+	if size > 4 || min(p.m, p.n) <= 4*t.side || t.tiles(p) < d.ComputeUnits || 64*g.Cost() > 2*unrolledCost {
+		t.rows, t.columns, t.depth = 4, 4, 16
+	}
+	if p.m <= t.side {
+		t.rows, t.depth = 1, 32
+	}
+	if p.n <= t.side {
+		t.columns, t.depth = 1, 32
+	}
+	// Each of the two arrays is rounded up to 64 bytes.
+	for t.depth*(t.side*(t.rows+t.columns)+2*linePadding)*size+128 > d.SharedBytes {
+		t.depth /= 2
+	}
+	return t
+}
+
+// lowerProduct computes a matmul or a convolution. If there are too few tiles to fill the device,
+// it cuts the depth into parts as well, and adds those up afterwards.
+func (d device) lowerProduct(g *fusion.Group, p product) {
+	const shortestPart, longestPart = 256, 1 << 16
+	if p.depth <= shortestPart && (p.m*p.n <= 16 || p.n < 4 && p.sideBySide) {
+		d.direct(g, p)
+		return
+	}
+	t := d.planTiling(g, p)
+	parts := max(min(4*d.ComputeUnits/t.tiles(p), p.depth/shortestPart), ceilDiv(p.depth, longestPart))
+	if parts == 1 {
+		k := d.kernel(p.name, t.side*t.side, extent(g))
+		finish := epilogue(k, g)
+		k.tiled(p, t, ir.TypeOf(g.Anchor.DType), p.depth, func(*ir.Value) sink { return finish })
+		return
+	}
+	span := ceilDiv(ceilDiv(p.depth, parts), t.depth) * t.depth
+	parts = ceilDiv(p.depth, span)
+	partial := d.lowering.Scratch(dtype.Compute(g.Anchor.DType), parts*g.Rows())
+	k := d.kernel(p.name, t.side*t.side, max(extent(g), partial.Len))
+	size, width := k.Size(g.Rows()), k.Size(g.Anchor.Shape[len(g.Anchor.Shape)-1])
+	k.tiled(p, t, ir.TypeOf(partial.DType), span, func(part *ir.Value) sink {
+		return func(row, column, guard, sums *ir.Value) {
+			k.Memory(partial).At(part.Mul(size).Add(row.Mul(width)).Add(column)).Masked(guard).Aligned(true).Store(sums)
+		}
+	})
+	d.lowerRows(sumOfParts(g, partial, parts))
+}
+
+// direct gives each sum a thread. It suits products too thin to share anything through a tile, such
+// as a depthwise convolution's.
+func (d device) direct(g *fusion.Group, p product) {
+	k := d.kernel(p.name+"_direct", d.threads(), extent(g))
+	left, right, results, finish := p.left.in(k), p.right.in(k), p.resultsIn(k), epilogue(k, g)
+	t, shape := ir.TypeOf(g.Anchor.DType), []int{p.batches, p.m, p.n}
+	if p.sideBySide {
+		shape[0], shape[1] = shape[1], shape[0]
+	}
+	k.launchEach(g.Rows(), func(point *ir.Value) {
+		at := emit.NewGrid(k.Kernel, shape).Coords(point)
+		batch, i, j := at[0], at[1], at[2]
+		if p.sideBySide {
+			batch, i = i, batch
+		}
+		sum := k.Var(k.Const(t, 0))
+		k.For(0, k.Size(p.depth), 1, func(step *ir.Value) {
+			a, b := left(batch, i, step).Load(), right(batch, j, step).Load()
+			sum.Set(a.Convert(t.Elem).FMA(b.Convert(t.Elem), sum.Get()))
+		})
+		row, column := results(batch, i, j)
+		finish(row, column, nil, sum.Get())
+	})
+}
+
+// tiled launches a workgroup for each tile and each span of the depth, with sums of type sum. While
+// it multiplies one slab of its operands in shared memory, the next is on its way to registers.
+func (k kernel) tiled(p product, t tiling, sum ir.Type, span int, sinkOf func(part *ir.Value) sink) {
+	parts := ceilDiv(p.depth, span)
+	grid, results := emit.NewGrid(k.Kernel, append([]int{parts}, t.count(p)...)), p.resultsIn(k)
+	k.launch(parts*t.tiles(p), func(group *ir.Value) {
+		at := grid.Coords(group)
+		part, batch := at[0], at[1]
+		start := part.Mul(k.Size(span))
+		end := start.Add(k.Size(span)).Min(k.Size(p.depth))
+		y, x := divMod(k.Thread(), t.side)
+		a := k.newSlab(t, sum, p.left, p.m, t.rows, at[2], y)
+		b := k.newSlab(t, sum, p.right, p.n, t.columns, at[3], x)
+
+		vectors := t.columns / b.lanes
+		sums := make([]*ir.Var, t.rows*vectors)
+		for i := range sums {
+			sums[i] = k.Var(k.Const(sum.Vec(b.lanes), 0))
+		}
+		a.fetch(batch, start, end)
+		b.fetch(batch, start, end)
+		k.For(start, end, t.depth, func(from *ir.Value) {
+			a.publish()
+			b.publish()
+			k.Barrier()
+			a.fetch(batch, from.Add(t.depth), end)
+			b.fetch(batch, from.Add(t.depth), end)
+			block := make([]*ir.Value, len(sums))
+			for i := range block {
+				block[i] = sums[i].Get()
+			}
+			for step := range t.depth {
+				rows, columns := a.read(step), b.read(step)
+				for i := range block {
+					row := i / vectors
+					block[i] = columns[i%vectors].FMA(rows[row/a.lanes].Lane(row%a.lanes), block[i])
+				}
+			}
+			for i := range block {
+				sums[i].Set(block[i])
+			}
+			k.Barrier()
+		})
+
+		finish := sinkOf(part)
+		for n, vector := range sums {
+			pieces := []*ir.Value{vector.Get()}
+			if p.n%b.lanes != 0 {
+				pieces = lanesOf(pieces[0])
+			}
+			for lane, piece := range pieces {
+				i, j := a.line(n/vectors), b.line(n%vectors*b.lanes+lane)
+				row, column := results(batch, i, j)
+				finish(row, column, i.Lt(a.lines).And(j.Lt(b.lines)), piece)
+			}
+		}
+	})
+}
+
+// slab is a tile's lines of one factor, a few steps deep. In shared memory the lines are side by
+// side. A thread's own lines come in runs of one vector, so that neighbours read neighbouring ones.
+type slab struct {
+	k kernel
+	tiling
+	alongDepth   bool
+	reader       reader
+	first, lines *ir.Value // the tile's first line, and the factor's number of lines
+	own, lanes   int       // how many lines are this thread's, and how many of them make a run
+	position     *ir.Value // this thread's, along the side of the square
+	shared       *ir.Memory
+	fetched      []*ir.Var
+}
+
+func (k kernel) newSlab(t tiling, elem ir.Type, f factor, lines, own int, tile, position *ir.Value) *slab {
+	s := &slab{
+		k: k, tiling: t, alongDepth: f.alongDepth, reader: f.in(k),
+		first: tile.Mul(own * t.side), lines: k.Size(lines), own: own, lanes: min(own, vectorBytes/elem.Elem.Size()), position: position,
+	}
+	s.shared = k.Shared(elem.Elem, t.depth*s.pitch())
+	for range ceilDiv(t.depth*own*t.side, k.threads) {
+		s.fetched = append(s.fetched, k.Var(k.Const(elem, 0)))
+	}
+	return s
+}
+
+func (s *slab) pitch() int { return s.own*s.side + linePadding }
+
+// cell returns the element that this thread moves in the given turn.
+func (s *slab) cell(turn int) (line, step, ok *ir.Value) {
+	if s.alongDepth {
+		return s.k.dealt(turn, s.own*s.side, s.depth)
+	}
+	step, line, ok = s.k.dealt(turn, s.depth, s.own*s.side)
+	return line, step, ok
+}
+
+// fetch loads this thread's part of the slab that starts at depth from. What lies outside is zero.
+func (s *slab) fetch(batch, from, end *ir.Value) {
+	for turn, v := range s.fetched {
+		line, step, ok := s.cell(turn)
+		line, step = s.first.Add(s.k.index(line)), from.Add(s.k.index(step))
+		v.Set(s.reader(batch, line, step).Masked(ir.Both(ok, line.Lt(s.lines)).And(step.Lt(end))).Load().Convert(s.shared.Elem))
+	}
+}
+
+// publish moves what was fetched to shared memory.
+func (s *slab) publish() {
+	for turn, v := range s.fetched {
+		line, step, ok := s.cell(turn)
+		s.shared.At(step.Mul(s.pitch()).Add(line)).Masked(ok).Store(v.Get())
+	}
+}
+
+// offset returns where the i-th of this thread's lines is in the tile.
+func (s *slab) offset(i int) *ir.Value {
+	return s.position.Mul(s.lanes).Add(i/s.lanes*s.lanes*s.side + i%s.lanes)
+}
+
+// line returns the i-th of this thread's lines.
+func (s *slab) line(i int) *ir.Value { return s.first.Add(s.k.index(s.offset(i))) }
+
+// read returns this thread's runs at one step.
+func (s *slab) read(step int) []*ir.Value {
+	runs := make([]*ir.Value, s.own/s.lanes)
+	for i := range runs {
+		runs[i] = s.shared.At(s.offset(i * s.lanes).Add(step * s.pitch())).Lanes(s.lanes).Aligned(true).Load()
+	}
+	return runs
+}
