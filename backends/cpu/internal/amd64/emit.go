@@ -1,0 +1,282 @@
+package amd64
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/weft/weft/backends/cpu/internal/regalloc"
+)
+
+const (
+	lockPrefix    = 0xf0
+	loopAlignment = 32
+)
+
+// emitter encodes a function as the allocator places its registers. Its output is the constants,
+// and then the code.
+type emitter struct {
+	assembler
+	*function
+	entry        int
+	scratchBytes int
+	open         []label
+	listing      *listing // nil unless wanted
+}
+
+// label is an open loop or branch.
+type label struct {
+	exit int // the forward jump to complete, if any
+	head int
+}
+
+func (f *function) emit(reads []int32, listing *listing) *emitter {
+	e := &emitter{function: f, scratchBytes: f.areas + areaBytes, listing: listing}
+	e.code = make([]byte, 0, 1024+12*len(f.Insts))
+	e.layOutConstants(reads)
+	e.entry = len(e.code)
+	usable := [regalloc.MaxClasses]uint32{
+		generalClass: 0xffff &^ (1<<rsp | 1<<scratchBase),
+		vectorClass:  uint32(uint64(1)<<f.isa.Registers() - 1),
+		maskClass:    0xfe, // k0 cannot mask
+	}
+	f.Allocate(usable, e)
+	if f.streams {
+		e.bytes(0x0f, 0xae, 0xf8) // sfence
+	}
+	e.bytes(0xc5, 0xf8, 0x77, 0xc3) // vzeroupper, ret
+	return e
+}
+
+func (e *emitter) layOutConstants(reads []int32) {
+	for _, vectors := range []bool{true, false} {
+		for r := range e.virtuals {
+			v := &e.virtuals[r]
+			if reads[r] == 0 || v.size == 0 && v.table == nil || vectors != (e.Classes[r] == vectorClass) {
+				continue
+			}
+			v.home = location{mode: relative, disp: int32(len(e.code))}
+			switch {
+			case v.table != nil:
+				e.bytes(v.table[:e.width]...)
+			case vectors:
+				word := v.bits
+				if v.size == 4 {
+					word = word<<32 | uint64(uint32(word))
+				}
+				for range e.width / 8 {
+					e.code = binary.LittleEndian.AppendUint64(e.code, word)
+				}
+			default:
+				e.code = binary.LittleEndian.AppendUint64(e.code, v.bits)
+			}
+		}
+	}
+	e.align(64)
+}
+
+// home returns where v is kept in memory, giving it a spill slot if it has none.
+func (e *emitter) home(v reg) location {
+	home := &e.virtuals[v].home
+	if home.mode == direct {
+		size := int(e.spillWidth(e.Classes[v]))
+		start := (e.scratchBytes + size - 1) &^ (size - 1)
+		*home, e.scratchBytes = offset(scratchBase, int32(start)), start+size
+	}
+	return *home
+}
+
+func (e *emitter) spillWidth(class regalloc.Class) uint8 {
+	if class == vectorClass {
+		return uint8(e.width)
+	}
+	return 8
+}
+
+var transfers = [regalloc.MaxClasses]struct{ move, load, store *opcode }{
+	generalClass: {mov, mov, movStore},
+	vectorClass:  {vmovaps, vmovu[0], vmovuStore[0]},
+	maskClass:    {kmov, kmov, kmovStore},
+}
+
+// Move implements [regalloc.Emitter].
+func (e *emitter) Move(class regalloc.Class, to, from uint8) {
+	e.listing.transfer("move", class, to, register(from))
+	e.encode(transfers[class].move, operands{width: e.spillWidth(class), reg: to, rm: register(from)})
+}
+
+// Load implements [regalloc.Emitter].
+func (e *emitter) Load(to uint8, v reg) {
+	class, known := e.Classes[v], &e.virtuals[v]
+	e.listing.transfer("reload", class, to, e.home(v))
+	switch {
+	case known.size != 0 && class == generalClass:
+		e.loadImmediate(to, known.bits)
+	case known.size != 0 && class == vectorClass && known.bits == 0:
+		e.encode(vxor[0], operands{width: 16, reg: to})
+	default:
+		e.encode(transfers[class].load, operands{width: e.spillWidth(class), reg: to, rm: e.home(v)})
+	}
+}
+
+// Store implements [regalloc.Emitter].
+func (e *emitter) Store(v reg, from uint8) {
+	class := e.Classes[v]
+	e.listing.transfer("spill", class, from, e.home(v))
+	e.encode(transfers[class].store, operands{width: e.spillWidth(class), reg: from, rm: e.home(v)})
+}
+
+// Emit implements [regalloc.Emitter].
+func (e *emitter) Emit(in *inst, p *regalloc.Placement) {
+	if in.Commutes.Has(slotReg) && in.Commutes.Has(slotVVVV) {
+		slot := slices.Index(p.From[:], in.Op.addend)
+		in.Op.opcode = vfmadd[slot].of(int(in.Op.opcode.elem))
+	}
+	if e.listing != nil {
+		e.listing.instruction(e, in, p)
+	}
+	if in.Kind >= regalloc.Loop {
+		e.control(in, p)
+		return
+	}
+	switch in.Op.macro {
+	case single:
+		e.single(in, p)
+	case locked:
+		e.bytes(lockPrefix)
+		e.single(in, p)
+	case setIf:
+		e.compare(in, p)
+		e.encode(setcc[in.Op.cc], operands{rm: register(p.Def)})
+		e.encode(movzx8, operands{reg: p.Def, rm: register(p.Def)})
+	case moveIf:
+		e.compare(in, p)
+		e.encode(cmov[in.Op.cc], operands{width: in.Op.width, reg: p.Def, rm: e.operand(in, p, slotRM)})
+	case takeRAX, takeRDX:
+		e.throughRAX(in, p)
+	case atomicMax:
+		e.atomicMax(in, p)
+	}
+}
+
+func (e *emitter) operand(in *inst, p *regalloc.Placement, slot int) location {
+	if p.Uses[slot] == regalloc.AtHome {
+		return e.home(in.Uses[slot])
+	}
+	return register(p.Uses[slot])
+}
+
+func addressOf(in *inst, p *regalloc.Placement) location {
+	l := offset(scratchBase, in.Op.disp)
+	if in.Uses[slotBase] != none {
+		l.base = p.Uses[slotBase]
+	}
+	if in.Uses[slotIndex] != none {
+		l.mode, l.index, l.scale = indexed, p.Uses[slotIndex], in.Op.scale
+	}
+	return l
+}
+
+func (e *emitter) single(in *inst, p *regalloc.Placement) {
+	op := in.Op.opcode
+	o := operands{
+		width: in.Op.width, reg: p.Def, vvvv: p.Uses[slotVVVV], mask: p.Uses[slotMask], rm: e.operand(in, p, slotRM),
+		zeroing: in.Op.zeroing, broadcast: in.Op.broadcast, imm: in.Op.imm,
+	}
+	switch {
+	case op.is(toRM):
+		o.reg, o.rm = p.Uses[slotReg], register(p.Def)
+	case op.is(extended) && op.is(legacy):
+		o.rm = register(p.Def)
+	case op.is(extended):
+		o.vvvv = p.Def
+	case op == vblendv:
+		o.imm, o.mask = int32(o.mask)<<4, 0
+	}
+	if in.Op.scale != 0 {
+		o.rm = addressOf(in, p)
+	}
+	e.encode(op, o)
+}
+
+func (e *emitter) compare(in *inst, p *regalloc.Placement) {
+	width, x := in.Op.compareWidth, p.Uses[slotVVVV]
+	if in.Uses[slotMask] == none {
+		e.encode(cmp.immediate, operands{width: width, rm: register(x), imm: in.Op.imm})
+	} else {
+		e.encode(cmp.register, operands{width: width, reg: x, rm: e.operand(in, p, slotMask)})
+	}
+}
+
+func (e *emitter) control(in *inst, p *regalloc.Placement) {
+	if in.Kind == regalloc.Loop || in.Kind == regalloc.If {
+		var l label
+		if !in.Op.entered {
+			e.compare(in, p)
+			l.exit = e.jumpForward(in.Op.cc.not())
+		}
+		if in.Kind == regalloc.Loop {
+			e.align(loopAlignment)
+			l.head = len(e.code)
+		}
+		e.open = append(e.open, l)
+		return
+	}
+	l := e.open[len(e.open)-1]
+	e.open = e.open[:len(e.open)-1]
+	if in.Kind == regalloc.Else {
+		e.open = append(e.open, label{exit: e.jumpForward(always)})
+	} else if in.Kind == regalloc.EndLoop {
+		e.compare(in, p)
+		e.jumpBack(in.Op.cc, l.head)
+	}
+	if l.exit != 0 {
+		e.land(l.exit)
+	}
+}
+
+// borrow runs body with rax, rcx and rdx free and a copy of operand in memory. This spares the
+// allocator fixed registers, for the sake of a few instructions that are slow anyway.
+func (e *emitter) borrow(operand uint8, body func(copied location)) location {
+	save := func(i uint8) location { return offset(scratchBase, int32(e.areas+saveArea)+8*int32(i)) }
+	copied := save(rdx + 1)
+	e.encode(movStore, operands{width: 8, reg: operand, rm: copied})
+	for r := range uint8(rdx + 1) {
+		e.encode(movStore, operands{width: 8, reg: r, rm: save(r)})
+	}
+	body(copied)
+	for r := range uint8(rdx + 1) {
+		e.encode(mov, operands{width: 8, reg: r, rm: save(r)})
+	}
+	return copied
+}
+
+func (e *emitter) throughRAX(in *inst, p *regalloc.Placement) {
+	width := in.Op.width
+	result := e.borrow(p.Uses[slotRM], func(y location) {
+		e.encode(mov, operands{width: 8, reg: rax, rm: register(p.Uses[slotVVVV])})
+		if in.Op.opcode == idiv {
+			e.bytes(0x40|width&8, 0x99) // cdq or cqo
+		} else {
+			e.loadImmediate(rdx, 0)
+		}
+		e.encode(in.Op.opcode, operands{width: width, rm: y})
+		e.encode(movStore, operands{width: 8, reg: rdx * bit(in.Op.macro == takeRDX), rm: y})
+	})
+	e.encode(mov, operands{width: 8, reg: p.Def, rm: result})
+}
+
+func (e *emitter) atomicMax(in *inst, p *regalloc.Placement) {
+	width, target := in.Op.width, offset(rdx, 0)
+	e.borrow(p.Uses[slotReg], func(x location) {
+		e.encode(lea, operands{width: 8, reg: rdx, rm: addressOf(in, p)})
+		e.encode(mov, operands{width: width, reg: rax, rm: target})
+		e.encode(mov, operands{width: width, reg: rcx, rm: x})
+		retry := len(e.code)
+		e.encode(cmp.register, operands{width: width, reg: rcx, rm: register(rax)})
+		done := e.jumpForward(in.Op.cc)
+		e.bytes(lockPrefix)
+		e.encode(cmpxchg, operands{width: width, reg: rcx, rm: target})
+		e.jumpBack(notEqual, retry)
+		e.land(done)
+	})
+}

@@ -1,0 +1,250 @@
+package amd64
+
+import (
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ir"
+)
+
+// access lowers a memory instruction.
+func (s *selector) access(v *ir.Value) reg {
+	a, mask := s.address(v), v.Mask()
+	switch {
+	case v.Op == ir.OpPrefetch:
+		s.effect(at(a, instruction([2]*opcode{prefetcht0, prefetcht1}[bit(v.Access.Streaming)], 4)))
+		return none
+	case mask == nil:
+		return s.transfer(v, a, none)
+	case mask.Type.Lanes > 1:
+		return s.transfer(v, a, s.of(mask))
+	}
+	return s.guarded(v.Type, s.of(mask), func() reg { return s.transfer(v, a, none) })
+}
+
+// guarded makes an access if a scalar is true. Otherwise its result, if it has a type, is zero.
+func (s *selector) guarded(t ir.Type, truth reg, access func() reg) (result reg) {
+	if t.Lanes > 0 {
+		result = s.copyOf(s.constant(t, 0))
+	}
+	s.branch(s.conditionOf(truth), func() {
+		if loaded := access(); result != none {
+			s.assign(result, loaded)
+		}
+	}, nil)
+	return result
+}
+
+// transfer makes the access v at a, in the lanes where bools is true; none means all.
+func (s *selector) transfer(v *ir.Value, a address, bools reg) reg {
+	t, elem, x := v.Type, v.Access.Memory.Elem, none
+	if v.Op != ir.OpLoad {
+		t, x = v.Stored().Type, s.of(v.Stored())
+	}
+	offsets, narrow := v.Offsets(), elem.Size() < 4
+	switch {
+	case t.Lanes == 1:
+		if offsets != nil {
+			a = s.indexed(a, elem, s.wide(offsets))
+		}
+		return s.transferScalar(v.Op, elem, a, x)
+	case offsets != nil && (narrow || x != none && s.isa == AVX2), bools != none && narrow && s.isa == AVX2:
+		return s.transferLanes(v, t, a, bools, x)
+	case offsets != nil:
+		return s.transferScattered(t, offsets.Type, s.indexed(a, elem, s.of(offsets)), bools, x)
+	case x == none:
+		return s.loadVector(t, elem, a, bools)
+	case v.Access.Aligned && v.Access.Streaming && !narrow && bools == none:
+		s.streams = true
+		s.effect(at(a, instruction(vmovnt, s.widthOf(t), x)))
+	default:
+		s.storeVector(t, elem, a, bools, x)
+	}
+	return none
+}
+
+// indexed returns the address that is index elements past a.
+func (s *selector) indexed(a address, elem dtype.DType, index reg) address {
+	a = s.flatten(a)
+	a.index, a.scale = index, uint8(elem.Size())
+	return a
+}
+
+func (s *selector) transferScalar(op ir.Op, elem dtype.DType, a address, x reg) reg {
+	switch op {
+	case ir.OpLoad:
+		return s.loadScalar(elem, a)
+	case ir.OpStore:
+		s.storeScalar(elem, a, x)
+	default:
+		in := at(a, instruction(addStore, elem.Size(), x))
+		if in.Op.macro = locked; op == ir.OpAtomicMax {
+			in.Op.opcode, in.Op.macro, in.Op.cc = cmpxchg, atomicMax, [2]cc{belowOrEqual, lessOrEqual}[bit(elem.IsSigned())]
+		}
+		s.effect(in)
+	}
+	return none
+}
+
+// transferLanes makes a vector access one lane at a time. x is none for a load.
+func (s *selector) transferLanes(v *ir.Value, t ir.Type, a address, bools, x reg) reg {
+	elem, result := v.Access.Memory.Elem, ir.Type{}
+	stored := func(int) reg { return none }
+	if x == none {
+		result = t.Vec(1)
+	} else {
+		stored = s.disassemble(t, x, firstArea)
+	}
+	place := func(lane int) address { return a.plus(lane * elem.Size()) }
+	if offsets := v.Offsets(); offsets != nil {
+		lanes := s.disassemble(offsets.Type, s.of(offsets), secondArea)
+		place = func(lane int) address {
+			return s.indexed(a, elem, s.convert(ir.I64, offsets.Type.Vec(1), lanes(lane)))
+		}
+	}
+	always := func(lane int) reg { return s.transferScalar(v.Op, elem, place(lane), stored(lane)) }
+	each := always
+	if bools != none {
+		truth := s.disassemble(t.Of(dtype.Bool), bools, 0)
+		each = func(lane int) reg { return s.guarded(result, truth(lane), func() reg { return always(lane) }) }
+	}
+	if x == none {
+		return s.assemble(t, each)
+	}
+	for lane := range t.Lanes {
+		each(lane)
+	}
+	return none
+}
+
+// transferScattered gathers, or scatters x. Either destroys its mask, and so is given a copy.
+func (s *selector) transferScattered(t, offsets ir.Type, a address, bools, x reg) reg {
+	width, mask := max(s.widthOf(t), s.widthOf(offsets)), s.constant(t.Of(dtype.Bool), 1)
+	if bools != none {
+		mask = s.maskFor(t, bools)
+	}
+	var in inst
+	if x == none {
+		in = instruction(vgather[sizeOf(offsets)/8].of(sizeOf(t)), width, s.vector(vxor[0], 16))
+	} else {
+		in = instruction(vscatter[sizeOf(offsets)/8].of(sizeOf(t)), width, x)
+	}
+	if s.isa == AVX512 {
+		in.Uses[slotMask] = s.define(maskClass, instruction(kmov, 16, mask))
+	} else {
+		in.Uses[slotVVVV] = s.vector(vmovu[0], s.widthOf(t), mask)
+	}
+	if x == none {
+		return s.define(vectorClass, at(a, in))
+	}
+	s.effect(at(a, in))
+	return none
+}
+
+// widenings holds the loads of elements under four bytes.
+var widenings = [...]struct{ scalar, vector *opcode }{
+	dtype.Bool:     {movzx8, vpmovzxbd},
+	dtype.Int8:     {movsx8, vpmovsxbd},
+	dtype.Int16:    {movsx16, vpmovsxwd},
+	dtype.Uint8:    {movzx8, vpmovzxbd},
+	dtype.Uint16:   {movzx16, vpmovzxwd},
+	dtype.Float16:  {vpbroadcastw, vcvtph2ps},
+	dtype.BFloat16: {vpbroadcastw, vpmovzxwd},
+}
+
+func (s *selector) loadScalar(elem dtype.DType, a address) reg {
+	t := ir.TypeOf(elem)
+	op, width := mov, sizeOf(t)
+	if elem.IsFloat() {
+		op, width = vbroadcast.of(width), s.width
+	}
+	if elem.Size() < 4 {
+		op = widenings[elem].scalar
+	}
+	x := s.define(s.classOf(t), at(a, instruction(op, width)))
+	switch elem {
+	case dtype.Bool:
+		return s.truthOf(nonzero(x))
+	case dtype.Float16:
+		return s.vector(vcvtph2ps, width, x)
+	case dtype.BFloat16:
+		return s.vectorImm(vpsll[0], width, 16, x)
+	default:
+		return x
+	}
+}
+
+func (s *selector) storeScalar(elem dtype.DType, a address, x reg) {
+	var in inst
+	switch size := elem.Size(); {
+	case elem == dtype.Float16:
+		in = instruction(vpextrw, 16, s.vectorImm(vcvtps2ph, 16, nearestEven, x))
+	case elem == dtype.BFloat16:
+		in = withImmediate(1, instruction(vpextrw, 16, s.roundToBFloat(ir.F32.Vec(4), x)))
+	case elem.IsFloat():
+		in = instruction(vmovOut.of(size), 16, x)
+	default:
+		in = instruction([...]*opcode{1: movStore8, 2: movStore16, 4: movStore, 8: movStore}[size], size, x)
+	}
+	s.effect(at(a, in))
+}
+
+// masked confines a load or store of a t to some lanes. On AVX2 it must be a plain one.
+func (s *selector) masked(t ir.Type, bools reg, in inst) inst {
+	stores := in.Op.opcode.is(toRM)
+	switch {
+	case bools == none:
+	case s.isa == AVX512:
+		in.Uses[slotMask], in.Op.zeroing = bools, !stores
+	default:
+		in.Op.opcode, in.Uses[slotVVVV] = [2]*opcode{vmaskLoad, vmaskStore}[bit(stores)], s.maskFor(t, bools)
+	}
+	return in
+}
+
+func (s *selector) loadVector(t ir.Type, elem dtype.DType, a address, bools reg) reg {
+	op := vmovu.of(sizeOf(t))
+	if elem.Size() < 4 {
+		op = widenings[elem].vector
+	}
+	x := s.define(vectorClass, s.masked(t, bools, at(a, instruction(op, s.widthOf(t)))))
+	switch words := t.Of(dtype.Int32); elem {
+	case dtype.Bool:
+		return s.compare(ir.OpLt, words, s.constant(words, 0), x)
+	case dtype.BFloat16:
+		return s.binaryConstant(ir.OpShl, words, x, 16)
+	default:
+		return x
+	}
+}
+
+func (s *selector) storeVector(t ir.Type, elem dtype.DType, a address, bools, x reg) {
+	width, words := s.widthOf(t), t.Of(dtype.Uint32)
+	switch {
+	case elem == dtype.Float16 && bools == none:
+		s.effect(at(a, withImmediate(nearestEven, instruction(vcvtps2ph, width, x))))
+		return
+	case elem == dtype.Float16: // the masked form of that store may fault on lanes that are off
+		x = s.vector(vpmovzxwd, width, s.vectorImm(vcvtps2ph, width, nearestEven, x))
+	case elem == dtype.BFloat16:
+		x = s.binaryConstant(ir.OpShr, words, s.roundToBFloat(t, x), 16)
+	case elem == dtype.Bool:
+		x = s.choose(words, x, s.constant(words, 1), s.constant(words, 0))
+	}
+	op := [...]*opcode{1: vpmovdb, 2: vpmovdw, 4: vmovuStore[0], 8: vmovuStore[1]}[elem.Size()]
+	if !s.has(op) {
+		x, op, width = s.compact(width, elem.Size(), x), vmovuStore[0], 16
+		if bytes := t.Lanes * elem.Size(); bytes < 16 {
+			op = vmovOut.of(bytes)
+		}
+	}
+	s.effect(s.masked(t, bools, at(a, instruction(op, width, x))))
+}
+
+// compact packs the low size bytes of each 32-bit lane at the start of the register.
+func (s *selector) compact(width, size int, x reg) reg {
+	picks := [...][2]int{1: {0x0c080400}, 2: {0x05040100, 0x0d0c0908}}[size]
+	x = s.vector(vpshufb, width, x, s.table(func(i int) int { return picks[i%2] }))
+	if width == 16 {
+		return x
+	}
+	return s.permute(width, x, func(i int) int { return i/size*4 + i%size })
+}
