@@ -1,0 +1,250 @@
+// Package conformance is one list of cases that every device must pass. go test runs it, and so
+// does weft selftest.
+package conformance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/weft/weft/backends"
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/debug"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/handle"
+	"github.com/weft/weft/internal/reference"
+	"github.com/weft/weft/scheduler"
+	"github.com/weft/weft/tensor"
+)
+
+// Case is one check of a device. Some set the process's debugging switches while they run, so run
+// one at a time.
+type Case struct {
+	Name string
+	// Large marks a case with too much work for an interpreter.
+	Large bool
+	Run   func(*backends.Device) error
+}
+
+// Cases returns the suite.
+func Cases() []Case {
+	return slices.Concat(primitiveCases(), catalogueCases(), edgeCases(), scaleCases(), templateCases(), randomCases())
+}
+
+// checker runs a case on a device, and collects what goes wrong.
+type checker struct {
+	*rand.Rand
+	device *backends.Device
+	errs   []error
+}
+
+func newCase(name string, run func(c *checker)) Case {
+	seed := fnv.New64a()
+	seed.Write([]byte(name))
+	return Case{Name: name, Run: func(d *backends.Device) error {
+		c := &checker{Rand: rand.New(rand.NewPCG(seed.Sum64(), 0)), device: d}
+		run(c)
+		return errors.Join(c.errs...)
+	}}
+}
+
+func large(c Case) Case {
+	c.Large = true
+	return c
+}
+
+func (c *checker) failf(format string, args ...any) {
+	if len(c.errs) < 8 {
+		c.errs = append(c.errs, fmt.Errorf(format, args...))
+	}
+}
+
+func (c *checker) stats() device.Stats { return (*device.Device)(c.device).Stats() }
+
+// with runs f with more debugging switches on.
+func with(flags debug.Flags, f func()) {
+	defer debug.Set(debug.Set(debug.Current() | flags))
+	f()
+}
+
+// array returns a node on the device whose element i has the given bits.
+func (c *checker) array(t dtype.DType, shape graph.Shape, bits func(i int) uint64) *graph.Node {
+	data := dtype.Bytes(make([]uint64, (shape.Size()*t.Size()+7)/8))[:shape.Size()*t.Size()]
+	for i := range shape.Size() {
+		dtype.Store(t, data, i, bits(i))
+	}
+	return graph.To(scheduler.Host(t, shape, data, false), (*device.Device)(c.device))
+}
+
+// small returns whole numbers from -3 to 3, whose sums are exact in any order.
+func (c *checker) small(t dtype.DType, shape ...int) *graph.Node {
+	return c.array(t, shape, func(int) uint64 { return whole(t, c.IntN(7)-3) })
+}
+
+// normal returns floats with the given mean and unit variance.
+func (c *checker) normal(t dtype.DType, mean float64, shape ...int) *graph.Node {
+	return c.array(t, shape, func(int) uint64 { return number(t, mean+c.NormFloat64()) })
+}
+
+var awkwardFloats = []float64{
+	0, math.Copysign(0, -1), 1, -1, 0.5, -2.5, 3.5, math.Inf(1), math.Inf(-1), math.NaN(),
+	1e-40, 1e-7, 255.5, -129, 65520, 0x1p31, -0x1p31, 0x1p32, 0x1p63, 0x1p64, 3e38,
+}
+
+// awkward returns a mix of ordinary values and those at the edges of the type.
+func (c *checker) awkward(t dtype.DType, shape ...int) *graph.Node {
+	least, greatest := dtype.Limits(t)
+	return c.array(t, shape, func(int) uint64 {
+		switch kind := c.IntN(4); {
+		case t.IsFloat() && kind == 0:
+			return number(t, awkwardFloats[c.IntN(len(awkwardFloats))])
+		case t.IsFloat():
+			return number(t, c.NormFloat64()*math.Pow(4, float64(kind-1)))
+		case kind == 0:
+			return []uint64{least, greatest, 0, 1}[c.IntN(4)]
+		case kind == 1 && t != dtype.Bool:
+			return dtype.Wrap(t, c.Uint64())
+		}
+		return whole(t, c.IntN(40)-8)
+	})
+}
+
+// indices returns indices into an axis of n elements, some of them negative.
+func (c *checker) indices(t dtype.DType, n int, shape ...int) *graph.Node {
+	return c.array(t, shape, func(int) uint64 {
+		if t.IsSigned() {
+			return uint64(c.IntN(2*n) - n)
+		}
+		return uint64(c.IntN(n))
+	})
+}
+
+func number(t dtype.DType, v float64) uint64 {
+	bits, _ := dtype.FromFloat(t, v)
+	return bits
+}
+
+func whole(t dtype.DType, v int) uint64 {
+	switch {
+	case t == dtype.Bool:
+		return uint64(v & 1)
+	case t.IsFloat():
+		return number(t, float64(v))
+	}
+	return dtype.Wrap(t, uint64(v))
+}
+
+// tolerance returns how far element i may be from its right value. nil asks for the same bits.
+type tolerance func(i int, want float64) float64
+
+// sameNumber lets only the sign of a zero differ.
+func sameNumber(int, float64) float64 { return 0 }
+
+func absolute(limit float64) tolerance { return func(int, float64) float64 { return limit } }
+
+func relative(limit float64) tolerance {
+	return func(_ int, want float64) float64 { return limit * math.Abs(want) }
+}
+
+// mathsTolerance is 4 ULP, and one more for the rounding of the reference. For float64 it is wider,
+// since the reference has Go's functions, which are less accurate than the ones under test.
+func mathsTolerance(t dtype.DType) tolerance {
+	limits := map[dtype.DType][2]float64{
+		dtype.Float16: {0x1p-10, 0x1p-24}, dtype.BFloat16: {0x1p-7, 0x1p-133},
+		dtype.Float32: {5 * 0x1p-23, 5 * 0x1p-149}, dtype.Float64: {1e-11, 1e-300},
+	}[t]
+	return func(_ int, want float64) float64 { return max(limits[0]*math.Abs(want), limits[1]) }
+}
+
+// read evaluates nodes together, and returns their values, or nil after a failure.
+func (c *checker) read(what string, nodes ...*graph.Node) []reference.Array {
+	err := scheduler.Eval(context.Background(), nodes...)
+	var values []reference.Array
+	if err == nil {
+		values, err = reference.Eval(nodes...)
+	}
+	if err != nil {
+		c.failf("%s: %w", what, err)
+	}
+	return values
+}
+
+// agree checks that the device gives the reference's values for pending nodes.
+func (c *checker) agree(what string, limit tolerance, nodes ...*graph.Node) {
+	want, err := reference.Eval(nodes...)
+	if err != nil {
+		c.failf("%s: the reference: %w", what, err)
+		return
+	}
+	names := make([]string, len(nodes))
+	for i, n := range nodes {
+		names[i] = fmt.Sprintf("%s: result %d, %v to %v %v", what, i, n.Expr().Op, n.DType(), n.Shape())
+	}
+	for i, got := range c.read(what, nodes...) {
+		c.compare(names[i], got, want[i], limit)
+	}
+}
+
+func (c *checker) compare(what string, got, want reference.Array, limit tolerance) {
+	if len(got.Bits) != len(want.Bits) {
+		c.failf("%s: %d elements, want %d", what, len(got.Bits), len(want.Bits))
+		return
+	}
+	for i := range want.Bits {
+		g, w := got.Float(i), want.Float(i)
+		switch {
+		case got.DType == want.DType && got.Bits[i] == want.Bits[i], math.IsNaN(g) && math.IsNaN(w):
+		case limit != nil && want.DType.IsFloat() && (g == w || !math.IsInf(w, 0) && math.Abs(g-w) <= limit(i, w)):
+		default:
+			c.failf("%s: element %d is %v (%#x), want %v (%#x)", what, i, g, got.Bits[i], w, want.Bits[i])
+			return
+		}
+	}
+}
+
+// near checks a tensor against the given values, which repeat if they are fewer.
+func (c *checker) near(t tensor.Any, limit tolerance, want ...float64) {
+	what := fmt.Sprintf("expecting %v", want[:min(len(want), 8)])
+	for _, got := range c.read(what, nodeOf(t)) {
+		if len(got.Bits) == 0 || len(got.Bits)%len(want) != 0 {
+			c.failf("%s: %d elements", what, len(got.Bits))
+		}
+		expected := reference.Array{DType: dtype.Float64, Bits: make([]uint64, len(got.Bits))}
+		for i := range got.Bits {
+			expected.Bits[i], got.Bits[i] = math.Float64bits(want[i%len(want)]), math.Float64bits(got.Float(i))
+		}
+		got.DType = dtype.Float64
+		c.compare(what, got, expected, limit)
+	}
+}
+
+// equal is near with no tolerance, not even for the sign of a zero.
+func (c *checker) equal(t tensor.Any, want ...float64) { c.near(t, nil, want...) }
+
+func (c *checker) hasShape(t tensor.Any, want ...int) {
+	if _, err := t.Bytes(); err != nil || !slices.Equal(t.Shape(), want) {
+		c.failf("shape %v and error %v, want shape %v", t.Shape(), err, want) //nolint:errorlint // err may be nil
+	}
+}
+
+func (c *checker) fails(t tensor.Any, kind error) {
+	if _, err := t.Bytes(); !errors.Is(err, kind) {
+		c.failf("the error is %v, want %v", err, kind) //nolint:errorlint // err may be nil
+	}
+}
+
+// on returns a tensor of the given values on the checker's device.
+func on[T tensor.Element](c *checker, values []T, shape ...int) tensor.Tensor[T] {
+	return tensor.From(values, shape...).To(c.device)
+}
+
+func as[T tensor.Element](n *graph.Node) tensor.Tensor[T] { return tensor.As[T](anyOf(n)) }
+
+func anyOf(n *graph.Node) tensor.Any { return handle.AnyOf(n).(tensor.Any) }
+
+func nodeOf(t tensor.Any) *graph.Node { return handle.NodeOf(t) }

@@ -1,0 +1,121 @@
+// Package reference evaluates a graph slowly and plainly, one element at a time. Every back end is
+// tested against it, so it shares no code with the compiler.
+package reference
+
+import (
+	"fmt"
+
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/dtype"
+)
+
+// Array is a tensor's value: the bits of each element, as package dtype defines them.
+type Array struct {
+	DType dtype.DType
+	Shape graph.Shape
+	Bits  []uint64
+}
+
+// Decode returns the array that is stored in data.
+func Decode(t dtype.DType, shape graph.Shape, data []byte) Array {
+	a := Array{t, shape, make([]uint64, shape.Size())}
+	for i := range a.Bits {
+		a.Bits[i] = dtype.Load(t, data, i)
+	}
+	return a
+}
+
+// Float returns element i.
+func (a Array) Float(i int) float64 { return dtype.ToFloat(a.DType, a.Bits[i]) }
+
+// Eval returns the value of each node. It evaluates none of them, and reads those that already are.
+// Sums are taken in float64, and rounded once.
+func Eval(nodes ...*graph.Node) ([]Array, error) {
+	known := map[*graph.Node]Array{}
+	var eval func(n *graph.Node) (Array, error)
+	eval = func(n *graph.Node) (Array, error) {
+		if a, ok := known[n]; ok || n.Err() != nil {
+			return a, n.Err()
+		}
+		e := n.Expr()
+		inputs := make([]Array, len(e.Inputs))
+		var err error
+		for i, in := range e.Inputs {
+			if inputs[i], err = eval(in); err != nil {
+				return Array{}, err
+			}
+		}
+		known[n], err = step(n, e, inputs)
+		return known[n], err
+	}
+	values := make([]Array, len(nodes))
+	for i, n := range nodes {
+		var err error
+		if values[i], err = eval(n); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+func step(n *graph.Node, e *graph.Expr, in []Array) (Array, error) {
+	out := Array{n.DType(), n.Shape(), make([]uint64, n.Shape().Size())}
+	var element func(i int, at []int) uint64
+	switch {
+	case e.Op == graph.OpData:
+		data, err := e.Ref.(interface{ Read() ([]byte, error) }).Read()
+		if err != nil {
+			return out, err
+		}
+		return Decode(out.DType, out.Shape, data), nil
+	case e.Op == graph.OpTransfer || e.Op == graph.OpReshape:
+		element = func(i int, _ []int) uint64 { return in[0].Bits[i] }
+	case e.Op == graph.OpConst:
+		element = func(int, []int) uint64 { return e.Bits }
+	case e.Op == graph.OpIota:
+		element = func(i int, _ []int) uint64 { return dtype.Wrap(out.DType, uint64(i)) }
+	case e.Op.Class() == graph.View:
+		element = func(_ int, at []int) uint64 { return view(e, in, at) }
+	case e.Op.Class() == graph.Elementwise:
+		element = func(i int, _ []int) uint64 { return elementwise(e.Op, out.DType, in, i) }
+	case e.Op.Class() == graph.Reduction:
+		element = func(_ int, at []int) uint64 { return reduce(e, in[0], at) }
+	case e.Op == graph.OpGather:
+		return out, gather(out, in[0], in[1], e.Ints[0])
+	case e.Op == graph.OpScatter:
+		return out, scatter(out, in, e.Ints[0], graph.ScatterMode(e.Ints[1]))
+	case e.Op == graph.OpMatMul:
+		element = func(_ int, at []int) uint64 { return matMul(in[0], in[1], at) }
+	case e.Op == graph.OpConv:
+		element = func(_ int, at []int) uint64 { return conv(in[0], in[1], graph.WindowOf(e.Ints), at) }
+	default:
+		return out, fmt.Errorf("reference: cannot evaluate %v", e.Op)
+	}
+	each(out.Shape, func(i int, at []int) { out.Bits[i] = element(i, at) })
+	return out, nil
+}
+
+// each visits the coordinates of a shape in row-major order.
+func each(shape []int, visit func(i int, at []int)) {
+	at := make([]int, len(shape))
+	for i := range graph.Shape(shape).Size() {
+		visit(i, at)
+		for axis := len(at) - 1; axis >= 0; axis-- {
+			if at[axis]++; at[axis] < shape[axis] {
+				break
+			}
+			at[axis] = 0
+		}
+	}
+}
+
+// index returns the position of the element with the given coordinates.
+func (a Array) index(at ...int) int {
+	i := 0
+	for axis, n := range a.Shape {
+		i = i*n + at[axis]
+	}
+	return i
+}
+
+func (a Array) at(at ...int) uint64 { return a.Bits[a.index(at...)] }
