@@ -3,6 +3,7 @@ package loops
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/weft/weft/backends/cpu/internal/target"
 	"github.com/weft/weft/internal/dtype"
@@ -78,11 +79,11 @@ func chooseLayout(g *fusion.Group, t target.Target) layout {
 			best, least = l, price
 		}
 	}
-	lanes := t.VectorBytes / g.Widest()
 	for axis := len(g.Shape) - 1; axis >= 0; axis-- {
 		if g.Ragged != nil && axis == g.Ragged.Axis {
 			continue
 		}
+		lanes := t.VectorBytes / max(g.Widest(), offsetBytes(g, axis))
 		l := layout{lanes: lanes, axis: axis}
 		if g.Shape[axis] < lanes || t.Interpreted {
 			try(l)
@@ -99,6 +100,20 @@ func chooseLayout(g *fusion.Group, t target.Target) layout {
 		}
 	}
 	return best
+}
+
+// offsetBytes returns the size of the integers that it takes to address lanes along axis.
+func offsetBytes(g *fusion.Group, axis int) int {
+	far := func(a fusion.Affine) bool { return a.Strides != nil && abs(a.Strides[axis]) >= math.MaxInt32/64 }
+	wide := slices.ContainsFunc(g.Stores, func(s fusion.Store) bool { return far(s.Index) })
+	for _, e := range g.Exprs {
+		wide = wide || far(e.Index) || slices.ContainsFunc(e.Region, func(b fusion.Bound) bool { return far(b.Affine) }) ||
+			e.Kind == fusion.Gather && max(e.Len, e.Buffer.Len) >= math.MaxInt32
+	}
+	if wide {
+		return 8
+	}
+	return 4
 }
 
 // model estimates what a group costs in each layout.

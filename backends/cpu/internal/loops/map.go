@@ -9,6 +9,7 @@ import (
 // buildMap builds the kernel of a map.
 func (n *nest) buildMap() {
 	g, k := n.Group, n.Kernel
+	n.planStreams()
 	axes, roots := n.order(0, len(g.Shape)), emit.Roots(g.Stores)
 	tasks := n.cut(axes, n.iterations(max(n.width, 1)))
 	var inTile fusion.Axes
@@ -18,18 +19,18 @@ func (n *nest) buildMap() {
 	hoist := func(p *emit.Point, inner fusion.Axes) { p.Hoist(inner|inTile, roots...) }
 
 	n.walk(n.origin(), axes, hoist, func(p *emit.Point) {
+		stores := n.newOutput(g.Stores)
 		if n.width == 0 {
-			p.Store(g.Stores)
+			stores.put(p)
 			return
 		}
 		hoist(p, 0)
 		n.loadTile(p)
-		stores := n.newOutput(g.Stores)
 		k.For(k.Int(0), n.width, 1, func(j *ir.Value) {
 			n.slot = j.Mul(n.lanes)
 			stores.put(n.move(p, n.across, p.Coords[n.across].Add(j)))
 		})
 		stores.flush(p)
 	})
-	k.Launch(tasks)
+	n.launch(tasks)
 }

@@ -29,12 +29,16 @@ type nest struct {
 	slot *ir.Value
 
 	ahead *ir.Value // how far prefetches run ahead
+
+	streams map[*fusion.Buffer]*ir.Value // the addresses of the outputs that bypass the cache
+	leader  *access                      // the store that vectors are shifted to align, if any
 }
 
 func newNest(name string, g *fusion.Group, l *fusion.Lowering, t target.Target, shape layout) *nest {
 	n := &nest{
 		Emitter: emit.New(l.Kernel(name, 1, ir.I64), g), layout: shape, target: t, accesses: accesses(g),
-		lo: make([]*ir.Value, len(g.Shape)), hi: make([]*ir.Value, len(g.Shape)), held: map[int]*ir.Memory{},
+		lo: make([]*ir.Value, len(g.Shape)), hi: make([]*ir.Value, len(g.Shape)),
+		held: map[int]*ir.Memory{}, streams: map[*fusion.Buffer]*ir.Value{},
 	}
 	n.Supply = n.supply
 	return n
@@ -57,7 +61,7 @@ func (n *nest) scratch(i, vectors int) *ir.Memory {
 }
 
 func (n *nest) inScratch(memory *ir.Memory, slot ir.Operand) ir.Place {
-	return memory.At(slot).Lanes(n.lanes).Aligned(n.lanes*memory.Elem.Size() <= 64)
+	return memory.At(slot).Lanes(n.lanes)
 }
 
 // origin returns the point outside all the loops.
@@ -188,12 +192,28 @@ func (n *nest) walk(p *emit.Point, axes []int, before func(*emit.Point, fusion.A
 		enter(n.partial(p, k.Int(0), n.Len(axis)))
 	case length == step && axis != n.axis:
 		enter(n.move(p, axis, k.Int(0)))
-	case step == 1:
-		k.For(n.lo[axis], n.hi[axis], 1, func(i *ir.Value) { enter(n.move(p, axis, i)) })
 	default:
-		last := n.hi[axis].Sub(step)
-		k.For(n.lo[axis], n.hi[axis], step, func(i *ir.Value) { enter(n.move(p, axis, i.Min(last))) })
+		n.cover(p, axis, n.lo[axis], n.hi[axis], step, func(_, coord *ir.Value) { enter(n.move(p, axis, coord)) })
 	}
+}
+
+// cover loops from lo to hi, which are at least a step apart. coord is the counter i, moved if it
+// has to be so that the whole step lies between the two.
+func (n *nest) cover(p *emit.Point, axis int, lo, hi *ir.Value, step int, body func(i, coord *ir.Value)) {
+	start := lo
+	if axis == n.axis && n.leader != nil {
+		start = lo.Sub(n.misalignment(n.move(p, axis, lo), *n.leader))
+	}
+	n.Kernel.For(start, hi, step, func(i *ir.Value) {
+		coord := i
+		if start != lo {
+			coord = coord.Max(lo)
+		}
+		if step > 1 {
+			coord = coord.Min(hi.Sub(step))
+		}
+		body(i, coord)
+	})
 }
 
 func setOf(axes []int) fusion.Axes {

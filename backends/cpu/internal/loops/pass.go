@@ -70,10 +70,17 @@ func (s *pass) over(p *emit.Point, axes []int) terms {
 		s.slot = k.Int(0)
 		return s.visit(s.partial(p, k.Int(0), length))
 	}
-	// at visits coord as step number i/step, which it is unless it has been moved back.
 	at := func(i, coord *ir.Value) terms {
-		s.slot = i.Mul(s.lanes / step)
+		// A load is quickest from just where a store wrote, so a vector that is moved back keeps its
+		// own slot. That needs every pass to take the same steps.
+		if s.slot = i.Mul(s.lanes / step); s.leader != nil {
+			s.slot = coord
+		}
 		return s.over(s.move(p, axis, coord), axes[1:])
+	}
+	if len(s.reducers) == 0 {
+		s.cover(p, axis, k.Int(0), length, step, func(i, coord *ir.Value) { at(i, coord) })
+		return nil
 	}
 	atEnd := func(i *ir.Value) terms {
 		if step == 1 {
@@ -86,9 +93,6 @@ func (s *pass) over(p *emit.Point, axes []int) terms {
 			values[j] = fresh.Select(values[j], r.Identity(step))
 		}
 		return values
-	}
-	if len(s.reducers) == 0 {
-		return s.loop(nil, k.Int(0), length, step, atEnd)
 	}
 
 	unroll := 1

@@ -28,7 +28,7 @@ func (n *nest) prefetchRow(p *emit.Point) {
 	}
 	for _, a := range n.accesses {
 		strides := a.index.Strides
-		if strides[n.axis] == 1 && strides[axis] != 0 && a.index.Axes()&g.ReducedAxes() != 0 {
+		if n.streams[a.buffer] == nil && strides[n.axis] == 1 && strides[axis] != 0 && a.index.Axes()&g.ReducedAxes() != 0 {
 			distance := n.ahead.Mul(n.Strides(strides)[axis])
 			n.Kernel.Memory(a.buffer).At(p.Index(a.index).Add(distance)).Prefetch()
 		}

@@ -9,6 +9,7 @@ import (
 // of its own. If not, they share one, and their accumulators are combined after each pass.
 func (n *nest) buildRows() {
 	g := n.Group
+	n.planStreams()
 	kept := n.order(0, len(g.Kept()))
 	tasks := n.cut(kept, n.iterations(n.rowVectors()))
 	perPoint, perRow := g.SplitStores()
@@ -32,7 +33,7 @@ func (n *nest) buildRows() {
 		}
 		row.Store(perRow)
 	})
-	n.Kernel.Launch(tasks)
+	n.launch(tasks)
 }
 
 // sharesRow reports whether the lanes run along a reduced axis.

@@ -32,7 +32,7 @@ func Scatter(a *fusion.Anchor, l *fusion.Lowering, t target.Target) {
 		g, serial := scatterGroup(a, start, min(count, shape[axis]-start))
 		vectors := layout{lanes: 1, axis: -1}
 		if last := len(g.Shape) - 1; last != serial && g.Exprs[scatterIndex].Index.Strides[last] == 0 {
-			vectors = layout{lanes: t.VectorBytes / max(4, a.DType.Size()), axis: last}
+			vectors = layout{lanes: t.VectorBytes / max(a.DType.Size(), offsetBytes(g, last)), axis: last}
 		}
 		newNest("scatter", g, l, t, vectors).buildScatter(a, serial)
 	}

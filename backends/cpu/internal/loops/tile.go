@@ -43,18 +43,18 @@ func (n *nest) tilePlaces(p *emit.Point, a access) []ir.Place {
 // output does stores: most at once, and the tiled ones when their tile is complete.
 type output struct {
 	*nest
-	direct  []fusion.Store
+	direct  []access
 	delayed []access
 	tiles   []*ir.Memory // for each delayed store
 }
 
 func (n *nest) newOutput(stores []fusion.Store) *output {
 	o := &output{nest: n}
-	for i, s := range stores {
+	for i := range stores {
 		if a := storeOf(&stores[i]); n.tiled(a) {
 			o.delayed, o.tiles = append(o.delayed, a), append(o.tiles, n.scratch(a.expr, n.width))
 		} else {
-			o.direct = append(o.direct, s)
+			o.direct = append(o.direct, a)
 		}
 	}
 	return o
@@ -65,7 +65,12 @@ func (o *output) put(p *emit.Point) {
 	for i, a := range o.delayed {
 		o.inScratch(o.tiles[i], o.slot).Store(p.Value(a.expr))
 	}
-	p.Store(o.direct)
+	for _, a := range o.direct {
+		p.Value(a.expr) // so that no load waits behind a store
+	}
+	for _, a := range o.direct {
+		o.store(p, a)
+	}
 }
 
 // flush writes out the tile whose corner is p.

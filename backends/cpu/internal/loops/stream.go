@@ -1,0 +1,98 @@
+package loops
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/emit"
+	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ir"
+)
+
+// A store that bypasses the cache saves reading the line that it overwrites, and leaves the inputs
+// in the cache. It must be aligned, and a buffer may be a user's slice, so the kernel looks at the
+// address.
+
+const (
+	// streamBytes is the traffic from which a group's results are unlikely to stay in cache.
+	streamBytes = 24 << 20
+	// longAxis is the length from which it pays to shift the vectors of an axis into alignment.
+	longAxis  = 512
+	lineBytes = 64
+)
+
+// planStreams chooses the stores that bypass the cache.
+func (n *nest) planStreams() {
+	g, traffic := n.Group, 0
+	for _, a := range n.accesses {
+		traffic += n.bytesOf(a)
+	}
+	if n.target.Interpreted || traffic < streamBytes || g.Shape[n.axis] < n.lanes {
+		return
+	}
+	inOrder := n.width == 0 && (g.Reduced == 0 || n.sharesRow()) // one vector follows another in memory
+	for i, a := range n.accesses {
+		size := a.buffer.DType.Size()
+		if !a.store || a.index.Strides[n.axis] != 1 || size < 4 || n.bytesOf(a) < streamBytes/6 {
+			continue
+		}
+		if g.Reduced > 0 && a.index.Axes()&g.ReducedAxes() == 0 { // done once a row
+			continue
+		}
+		switch {
+		case inOrder && g.Shape[n.axis] >= longAxis:
+			if n.leader == nil {
+				n.leader = &n.accesses[i]
+			}
+		case !n.regular(a) || !inOrder && n.lanes*size < lineBytes: // it would leave lines half written
+			continue
+		}
+		if n.streams[a.buffer] == nil {
+			n.streams[a.buffer] = n.Kernel.Argument(ir.I64, 0)
+		}
+	}
+}
+
+// bytesOf returns how much memory a touches.
+func (n *nest) bytesOf(a access) int {
+	points := 1
+	for axis, stride := range a.index.Strides {
+		if stride != 0 {
+			points *= n.Group.Shape[axis]
+		}
+	}
+	return min(points, a.buffer.Len) * a.buffer.DType.Size()
+}
+
+// regular reports whether all the vectors of a are aligned if its buffer is.
+func (n *nest) regular(a access) bool {
+	gaps := append(slices.Clone(a.index.Strides), a.index.Offset)
+	gaps[n.axis] = n.Group.Shape[n.axis]
+	return !slices.ContainsFunc(gaps, func(gap int) bool { return gap%n.lanes != 0 })
+}
+
+// misalignment returns how many elements past an aligned vector a streamed store is at p.
+func (n *nest) misalignment(p *emit.Point, a access) *ir.Value {
+	first := n.streams[a.buffer].Shr(log2(a.buffer.DType.Size()))
+	return first.Add(p.Index(a.index)).And(n.lanes - 1)
+}
+
+// store writes a's value at p.
+func (n *nest) store(p *emit.Point, a access) {
+	place, value := p.Place(a.buffer, a.index), p.Value(a.expr)
+	if n.streams[a.buffer] == nil || a.index.Strides[n.axis] != 1 {
+		place.Store(value)
+		return
+	}
+	n.Kernel.IfElse(n.misalignment(p, a).Eq(0),
+		func() { place.Aligned(true).Streaming(true).Store(value) },
+		func() { place.Store(value) })
+}
+
+// launch finishes the kernel. The CPU passes a buffer as its address, which a scalar parameter can
+// therefore take.
+func (n *nest) launch(tasks int) {
+	launch := n.Kernel.Launch(tasks)
+	for buffer, address := range n.streams {
+		launch.Args[address.Imm] = fusion.Arg{Buffer: buffer, Writes: true}
+	}
+}
