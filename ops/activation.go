@@ -56,7 +56,8 @@ func Softplus[T tensor.Float](x tensor.Tensor[T]) tensor.Tensor[T] {
 }
 
 // Gelu returns x(1+erf(x/√2))/2. With [Approximate] it returns the tanh form,
-// x(1+tanh(√(2/π)(x+0.044715x³)))/2.
+// x(1+tanh(√(2/π)(x+0.044715x³)))/2. The error is a few ULP of x, so it is not small relative to
+// the tiny results far below zero.
 func Gelu[T tensor.Float](x tensor.Tensor[T], opts ...Option) tensor.Tensor[T] {
 	o, form := options(opts), geluErf
 	if o.has(optApproximate) {

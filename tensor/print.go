@@ -55,13 +55,23 @@ func corners(x *graph.Node) *graph.Node {
 		return x
 	}
 	for axis, n := range x.Shape() {
-		if n > 2*printEdge {
-			head := graph.Narrow(x, axis, graph.Range{Len: printEdge, Step: 1})
-			tail := graph.Narrow(x, axis, graph.Range{Start: n - printEdge, Len: printEdge, Step: 1})
-			x = graph.Concat(axis, head, tail)
+		if n > 2*printEdge && x.Err() == nil {
+			x = edges(x, axis)
 		}
 	}
 	return x
+}
+
+// edges returns the elements at both ends of an axis. It pads the axis and folds it into two rows,
+// of which the second starts at the tail. Joining two slices would read x twice, and the scheduler
+// might then compute all of it.
+func edges(x *graph.Node, axis int) *graph.Node {
+	shape := x.Shape()
+	row := shape[axis] - printEdge
+	none := make(Shape, len(shape))
+	x = graph.Pad(x, graph.Const(x.DType(), 0, nil), none, none.With(axis, row-printEdge))
+	x = graph.Reshape(x, slices.Concat(shape[:axis], Shape{2, row}, shape[axis+1:]))
+	return graph.Reshape(graph.Narrow(x, axis+1, graph.Range{Len: printEdge, Step: 1}), shape.With(axis, 2*printEdge))
 }
 
 // printer lays out formatted elements in nested brackets.

@@ -28,7 +28,8 @@ func Uniform[T Float](r *Rand, shape ...int) Tensor[T] {
 	return wrap[T](unit(r.bits(shape), dtypeOf[T]()))
 }
 
-// Normal draws a tensor whose elements are normal, with mean 0 and variance 1.
+// Normal draws a tensor whose elements are normal, with mean 0 and variance 1. The tails end at
+// ±8.57 for float64, and at ±5.77 for the other types.
 func Normal[T Float](r *Rand, shape ...int) Tensor[T] {
 	t := dtypeOf[T]()
 	wide, bits := dtype.Compute(t), r.bits(shape)
@@ -61,7 +62,7 @@ func (r *Rand) bits(shape Shape) *graph.Node {
 		return graph.Failf(ErrArgument, nil, "the Rand is nil")
 	}
 	offsets := compose.Mul(graph.Iota(Uint64, shape), graph.Const(Uint64, splitMixStep, shape))
-	return mixBits(compose.Add(offsets, drawKey(r.nextKey)))
+	return mixBits(compose.Add(offsets, drawKey(r)))
 }
 
 func mixBits(z *graph.Node) *graph.Node {

@@ -1,0 +1,131 @@
+package graph_test
+
+import (
+	"errors"
+	"math"
+	"runtime"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/dtype"
+)
+
+func floats(shape ...int) *graph.Node { return graph.Full(dtype.Float32, 1, shape) }
+
+func indices(shape ...int) *graph.Node { return graph.Iota(dtype.Uint8, shape) }
+
+var unitWindow = graph.Window{Stride: [2]int{1, 1}, Dilation: [2]int{1, 1}, Groups: 1}
+
+func TestShapes(t *testing.T) {
+	x := floats(2, 3)
+	strided := graph.Window{Stride: [2]int{2, 1}, Dilation: [2]int{1, 2}, Before: [2]int{1, 0}, After: [2]int{0, 3}, Groups: 2}
+	for name, c := range map[string]struct {
+		got  *graph.Node
+		want graph.Shape
+	}{
+		"broadcasting": {graph.Apply(graph.OpAdd, floats(4, 1, 1), x), graph.Shape{4, 2, 3}},
+		"empty":        {graph.Apply(graph.OpAdd, floats(0, 1), floats(3)), graph.Shape{0, 3}},
+		"select":       {graph.Select(graph.Cast(floats(2, 1), dtype.Bool), floats(3), floats()), graph.Shape{2, 3}},
+		"reduce":       {graph.Reduce(graph.OpSum, x, []int{-1}), graph.Shape{2, 1}},
+		"reshape":      {graph.Reshape(x, graph.Shape{-1, 2}), graph.Shape{3, 2}},
+		"permute":      {graph.Permute(floats(2, 3, 4), []int{-1, 0, 1}), graph.Shape{4, 2, 3}},
+		"slice":        {graph.Narrow(x, 1, graph.Range{Start: 2, Len: 2, Step: -2}), graph.Shape{2, 2}},
+		"pad":          {graph.Pad(x, floats(), []int{1, 0}, []int{2, 4}), graph.Shape{5, 7}},
+		"concat":       {graph.Concat(-1, x, floats(2, 0), x), graph.Shape{2, 6}},
+		"gather":       {graph.Gather(x, indices(1, 5), 1), graph.Shape{2, 5}},
+		"scatter":      {graph.Scatter(x, indices(1, 5), floats(), 1, graph.Accumulate), graph.Shape{2, 3}},
+		"matmul":       {graph.MatMul(floats(5, 1, 2, 3), floats(4, 3, 7)), graph.Shape{5, 4, 2, 7}},
+		"conv":         {graph.Conv(floats(1, 8, 8, 4), floats(3, 3, 2, 6), strided), graph.Shape{1, 4, 7, 6}},
+	} {
+		require.NoError(t, c.got.Err(), name)
+		assert.Equal(t, c.want, c.got.Shape(), name)
+	}
+}
+
+func TestAnOpThatChangesNothingMakesNoNode(t *testing.T) {
+	x := floats(2, 1)
+	for i, got := range []*graph.Node{
+		graph.Cast(x, dtype.Float32), graph.Reshape(x, graph.Shape{2, -1}), graph.Permute(x, []int{0, 1}),
+		graph.Broadcast(x, x.Shape()), graph.Narrow(x, 1, graph.Range{Len: 1, Step: -1}), graph.Concat(0, x),
+		graph.Pad(x, floats(), []int{0, 0}, []int{0, 0}), graph.Reduce(graph.OpSum, x, []int{1}),
+	} {
+		assert.Same(t, x, got, "case %d", i)
+	}
+}
+
+func TestMistakes(t *testing.T) {
+	x := floats(2, 3)
+	for name, c := range map[string]struct {
+		got  *graph.Node
+		kind error
+	}{
+		"negative length":     {floats(-1), graph.ErrShape},
+		"overflowing size":    {floats(math.MaxInt/2, 0, 4), graph.ErrShape},
+		"too many axes":       {floats(make([]int, 65)...), graph.ErrShape},
+		"no dtype":            {graph.Cast(x, dtype.Invalid), graph.ErrDType},
+		"inexact constant":    {graph.Full(dtype.Int8, 0.5, nil), graph.ErrArgument},
+		"float iota":          {graph.Iota(dtype.Float32, nil), graph.ErrDType},
+		"wrong arity":         {graph.Apply(graph.OpAdd, x), graph.ErrArgument},
+		"unknown op":          {graph.Apply(255, x), graph.ErrArgument},
+		"mixed dtypes":        {graph.Apply(graph.OpAdd, x, indices(2, 3)), graph.ErrDType},
+		"exp of integers":     {graph.Apply(graph.OpExp, indices(2)), graph.ErrDType},
+		"no broadcast":        {graph.Apply(graph.OpAdd, x, floats(2)), graph.ErrShape},
+		"float condition":     {graph.Select(x, x, x), graph.ErrDType},
+		"resizing bitcast":    {graph.Bitcast(x, dtype.Int64), graph.ErrDType},
+		"not a reduction":     {graph.Reduce(graph.OpAdd, x, nil), graph.ErrArgument},
+		"repeated axis":       {graph.Reduce(graph.OpSum, x, []int{1, -1}), graph.ErrShape},
+		"empty maximum":       {graph.Reduce(graph.OpReduceMax, floats(0), []int{0}), graph.ErrShape},
+		"two open lengths":    {graph.Reshape(x, graph.Shape{-1, -1}), graph.ErrShape},
+		"open empty reshape":  {graph.Reshape(floats(0), graph.Shape{0, -1}), graph.ErrShape},
+		"short permutation":   {graph.Permute(x, []int{1}), graph.ErrShape},
+		"shrinking broadcast": {graph.Broadcast(x, graph.Shape{1, 3}), graph.ErrShape},
+		"slice past the end":  {graph.Narrow(x, 1, graph.Range{Start: 1, Len: 2, Step: 2}), graph.ErrIndex},
+		"slice before zero":   {graph.Narrow(x, 1, graph.Range{Start: 2, Len: 2, Step: math.MinInt}), graph.ErrIndex},
+		"negative padding":    {graph.Pad(x, floats(), []int{0, -1}, []int{0, 1}), graph.ErrArgument},
+		"ragged concat":       {graph.Concat(0, x, floats(2, 4)), graph.ErrShape},
+		"float indices":       {graph.Gather(x, x, 0), graph.ErrDType},
+		"gather from nothing": {graph.Gather(floats(0), indices(1), 0), graph.ErrIndex},
+		"ragged scatter":      {graph.Scatter(x, indices(2, 2), floats(2, 3), 1, graph.Replace), graph.ErrShape},
+		"inner lengths":       {graph.MatMul(x, x), graph.ErrShape},
+		"filter too large":    {graph.Conv(floats(1, 2, 2, 1), floats(3, 3, 1, 1), unitWindow), graph.ErrShape},
+		"zero window":         {graph.Conv(floats(1, 2, 2, 1), floats(1, 1, 1, 1), graph.Window{}), graph.ErrArgument},
+	} {
+		assert.ErrorIs(t, c.got.Err(), c.kind, name)
+		assert.Equal(t, dtype.Invalid, c.got.DType(), name)
+	}
+}
+
+func TestEveryConstructorPassesAnErrorOn(t *testing.T) {
+	bad, x := graph.Carry(errors.New("earlier")), floats(1, 1)
+	for i, got := range []*graph.Node{
+		graph.Apply(graph.OpAdd, x, bad), graph.Select(bad, x, x), graph.Cast(bad, dtype.Bool), graph.Bitcast(bad, dtype.Int32),
+		graph.Reduce(graph.OpSum, bad, []int{3}), graph.Reshape(bad, nil), graph.Permute(bad, nil), graph.Broadcast(bad, nil),
+		graph.Slice(bad, nil), graph.Narrow(bad, 2, graph.Range{}), graph.Pad(x, bad, nil, nil), graph.Concat(0, x, bad),
+		graph.Gather(x, bad, 0), graph.Scatter(x, indices(1, 1), bad, 0, graph.Replace), graph.MatMul(x, bad),
+		graph.Conv(bad, x, unitWindow), graph.FullLike(bad, 0), graph.To(bad, gpu), graph.Fail(graph.ErrShape, x, bad),
+	} {
+		assert.Same(t, bad, got, "case %d", i)
+	}
+}
+
+func TestAnErrorNamesTheCall(t *testing.T) {
+	_, file, line, _ := runtime.Caller(0)
+	bad := graph.MatMul(floats(2, 3), floats(4, 5))
+
+	var e *graph.Error
+	require.ErrorAs(t, bad.Err(), &e)
+	assert.Equal(t, file, e.File)
+	assert.Equal(t, line+1, e.Line)
+	assert.ErrorContains(t, e, "graph.MatMul of (2, 3) and (4, 5): bad shape: the inner lengths 3 and 4 differ (at ")
+}
+
+func TestEveryPrimitiveHasItsOwnName(t *testing.T) {
+	seen := map[string]bool{"": true}
+	for op := graph.OpError; op <= graph.OpConv; op++ {
+		assert.False(t, seen[op.String()], "op %d", op)
+		seen[op.String()] = true
+	}
+}
