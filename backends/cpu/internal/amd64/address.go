@@ -1,9 +1,29 @@
 package amd64
 
-import "github.com/weft/weft/internal/ir"
+import (
+	"slices"
 
-// maxDisp leaves room in a displacement for the lanes of a vector.
-const maxDisp = 1 << 30
+	"github.com/weft/weft/internal/ir"
+)
+
+const (
+	maxDisp    = 1 << 30 // leaves room in a displacement for the lanes of a vector
+	maxCursors = 4       // for each loop: every one takes a register and an addition
+)
+
+// loop is an open loop.
+type loop struct {
+	counter  *ir.Value
+	lo, step reg
+	depth    int32 // of its body
+	cursors  []cursor
+}
+
+// cursor is a pointer that a loop advances, so that it is always base + counter*stride.
+type cursor struct {
+	base, stride  reg
+	pointer, step reg
+}
 
 // address returns the place of lane 0 of an access, offsets aside.
 //
@@ -11,32 +31,121 @@ const maxDisp = 1 << 30
 // it, so that several rows share one counter. Like the builder's displacements, this assumes that
 // the sum does not wrap.
 func (s *selector) address(v *ir.Value) address {
-	memory, index := v.Access.Memory, v.Index()
+	memory := v.Access.Memory
 	size := int64(memory.Elem.Size())
-	a, disp := address{scale: uint8(size)}, v.Access.Disp*size
+	base, disp := none, v.Access.Disp*size
 	if memory.Shared {
 		disp += int64(memory.Offset)
 	} else {
-		a.base = s.hoist(at(address{base: s.args, disp: 8 * int32(memory.Param)}, instruction(mov, 8)))
+		base = s.hoist(at(address{base: s.args, disp: 8 * int32(memory.Param)}, instruction(mov, 8)))
 	}
-	for index.Op == ir.OpAdd && !s.invariant(index) {
-		fixed, moving := index.Args[0], index.Args[1]
-		if s.invariant(moving) {
-			fixed, moving = moving, fixed
+	index, unit := v.Index(), size // the rest of the address is index*unit
+	for index != nil {
+		moving, fixed := s.split(index)
+		switch {
+		case index.Op == ir.OpConst:
+			disp, index = disp+int64(index.Imm)*unit, nil
+		case s.invariant(index):
+			base, index = s.advance(base, s.wide(index), unit), nil
+		case index.Op == ir.OpConvert && index.Args[0].Type == ir.I32:
+			index = index.Args[0]
+		case index.Op == ir.OpAdd && fixed != nil && fixed.Op == ir.OpConst:
+			disp, index = disp+int64(fixed.Imm)*unit, moving
+		case index.Op == ir.OpAdd && fixed != nil:
+			base, index = s.advance(base, s.wide(fixed), unit), moving
+		case index.Op == ir.OpMul && fixed != nil && fixed.Op == ir.OpConst:
+			unit, index = unit*int64(fixed.Imm), moving
+		default:
+			return s.displace(s.follow(base, index, unit), disp)
 		}
-		if !s.invariant(fixed) {
-			break
-		}
-		a.base, index = s.advance(a.base, s.wide(fixed), a.scale), moving
 	}
+	return s.displace(address{base: base}, disp)
+}
+
+func (s *selector) invariant(v *ir.Value) bool {
+	return s.virtuals[s.of(v)].depth < s.innermost.depth
+}
+
+// split returns the arguments of a sum or a product, if the innermost loop leaves one unchanged.
+func (s *selector) split(v *ir.Value) (moving, fixed *ir.Value) {
 	switch {
-	case index.Op == ir.OpConst:
-		disp += int64(index.Imm) * size
-	case s.invariant(index):
-		a.base = s.advance(a.base, s.wide(index), a.scale)
-	default:
-		a.index, a.scale = s.scaled(index, a.scale)
+	case v.Op != ir.OpAdd && v.Op != ir.OpMul:
+	case s.invariant(v.Args[1]):
+		return v.Args[0], v.Args[1]
+	case s.invariant(v.Args[0]):
+		return v.Args[1], v.Args[0]
 	}
+	return nil, nil
+}
+
+// follow returns base + index*unit for an index that changes. Multiplying would compete with
+// vector arithmetic for an execution port, so a multiple of the counter gets a cursor.
+func (s *selector) follow(base reg, index *ir.Value, unit int64) address {
+	stride := none
+	if moving, fixed := s.split(index); index.Op == ir.OpMul && fixed != nil && moving == s.innermost.counter {
+		stride = s.product(s.wide(fixed), s.constant(ir.I64, uint64(unit)))
+	} else if index == s.innermost.counter && !isScale(unit) {
+		stride = s.constant(ir.I64, uint64(unit))
+	}
+	if pointer := s.cursor(base, stride); pointer != none {
+		return address{base: pointer}
+	}
+	return s.scaled(base, s.wide(index), unit)
+}
+
+// cursor returns the innermost loop's pointer from base by stride, or none.
+func (s *selector) cursor(base, stride reg) reg {
+	l := s.innermost
+	if i := slices.IndexFunc(l.cursors, func(c cursor) bool { return c.base == base && c.stride == stride }); i >= 0 {
+		return l.cursors[i].pointer
+	}
+	if stride == none || len(l.cursors) == maxCursors {
+		return none
+	}
+	c := cursor{base, stride, s.newReg(generalClass), s.product(l.step, stride)}
+	start := s.advance(base, s.product(l.lo, stride), 1)
+	s.virtuals[c.pointer].depth = l.depth
+	s.blocks[l.depth-1] = append(s.blocks[l.depth-1], move(c.pointer, start))
+	l.cursors = append(l.cursors, c)
+	return c.pointer
+}
+
+func isScale(unit int64) bool { return unit == 1 || unit == 2 || unit == 4 || unit == 8 }
+
+func (s *selector) scaled(base, index reg, unit int64) address {
+	if !isScale(unit) {
+		index, unit = s.product(index, s.constant(ir.I64, uint64(unit))), 1
+	}
+	return address{base: base, index: index, scale: uint8(unit)}
+}
+
+// product multiplies in 64 bits, as far out as it can.
+func (s *selector) product(x, y reg) reg {
+	a, xKnown := s.known(ir.I64, x)
+	b, yKnown := s.known(ir.I64, y)
+	imm, small := s.immediate(ir.I64, y)
+	switch {
+	case xKnown && (yKnown || a == 0):
+		return s.constant(ir.I64, uint64(a*b))
+	case xKnown:
+		return s.product(y, x)
+	case small && imm == 1:
+		return x
+	case small:
+		return s.hoist(withImmediate(int(imm), instruction(imul.immediate, 8, x)))
+	}
+	return s.hoist(instruction(imul.register, 8, x, y))
+}
+
+// advance returns base + index*unit, computed as far out as it can be.
+func (s *selector) advance(base, index reg, unit int64) reg {
+	if c, ok := s.known(ir.I64, index); ok && c == 0 && base != none {
+		return base
+	}
+	return s.hoist(at(s.scaled(base, index, unit), instruction(lea, 8)))
+}
+
+func (s *selector) displace(a address, disp int64) address {
 	if disp < -maxDisp || disp > maxDisp {
 		a.base, disp = s.advance(a.base, s.constant(ir.I64, uint64(disp)), 1), 0
 	}
@@ -44,34 +153,13 @@ func (s *selector) address(v *ir.Value) address {
 	return a
 }
 
-func (s *selector) invariant(v *ir.Value) bool { return s.virtuals[s.of(v)].depth < s.loopDepth }
-
-// advance returns base + index*scale.
-func (s *selector) advance(base, index reg, scale uint8) reg {
-	return s.hoist(at(address{base: base, index: index, scale: scale}, instruction(lea, 8)))
-}
-
-// flatten returns a without an index.
-func (s *selector) flatten(a address) address {
+// indexed returns the address that is index elements of the given size past a.
+func (s *selector) indexed(a address, index reg, size int) address {
 	if a.index != none {
-		a.base, a.index = s.advance(a.base, a.index, a.scale), none
+		a.base = s.advance(a.base, a.index, int64(a.scale))
 	}
+	a.index, a.scale = index, uint8(size)
 	return a
-}
-
-// scaled returns index*size as a register and a scale.
-func (s *selector) scaled(index *ir.Value, size uint8) (reg, uint8) {
-	if index.Op != ir.OpMul || index.Args[0].Op != ir.OpFor || index.Args[1].Op != ir.OpConst {
-		return s.wide(index), size
-	}
-	counter, factor := s.of(index.Args[0]), int64(index.Args[1].Imm)
-	switch scale := factor * int64(size); {
-	case scale == 2 || scale == 4 || scale == 8:
-		return counter, uint8(scale)
-	case factor == int64(int32(factor)):
-		return s.hoist(withImmediate(int(factor), instruction(imul.immediate, 8, counter))), size
-	}
-	return s.wide(index), size
 }
 
 // wide returns a signed scalar in 64 bits.

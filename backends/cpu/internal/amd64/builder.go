@@ -71,9 +71,7 @@ func (b *builder) effect(in inst) {
 	b.append(in)
 }
 
-func (b *builder) assign(to, from reg) {
-	b.append(inst{Kind: regalloc.Copy, Def: to, Uses: uses{from}})
-}
+func (b *builder) assign(to, from reg) { b.append(move(to, from)) }
 
 func (b *builder) copyOf(from reg) reg {
 	to := b.newReg(b.Classes[from])

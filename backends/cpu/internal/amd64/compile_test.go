@@ -1,6 +1,20 @@
 package amd64
 
-import "testing"
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+	"unsafe"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weft/weft/internal/debug"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ir"
+)
 
 func eachISA(t *testing.T, test func(*testing.T, ISA)) {
 	for _, isa := range []ISA{AVX2, AVX512} {
@@ -9,6 +23,206 @@ func eachISA(t *testing.T, test func(*testing.T, ISA)) {
 				t.Skipf("%v code cannot run here", isa)
 			}
 			test(t, isa)
+		})
+	}
+}
+
+func listingOf(t *testing.T, k *ir.Kernel, isa ISA) string {
+	defer debug.Set(debug.Set(debug.Current() | debug.Code))
+	require.NoError(t, ir.Verify(k))
+	code, err := Compile(k, isa)
+	require.NoError(t, err)
+	return code.Listing()
+}
+
+// innerLoop counts the mnemonics of the first loop that has no other inside it.
+func innerLoop(listing string) map[string]int {
+	var counts map[string]int
+	for line := range strings.Lines(listing) {
+		switch name := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" .\n", r) })[0]; {
+		case name == "loop":
+			counts = map[string]int{}
+		case name == "repeat":
+			return counts
+		case counts != nil:
+			counts[name]++
+		}
+	}
+	return nil
+}
+
+// tile is a matrix product on packed panels, whose epilogue has many constants and parameters.
+func tile(rows, vectors, lanes, unroll int) *ir.Kernel {
+	b := ir.NewBuilder("tile", 1)
+	left, right, out := b.Buffer(dtype.Float32), b.Buffer(dtype.Float32), b.Buffer(dtype.Float32)
+	depth, tiles, stride := b.Param(ir.I32), b.Param(ir.I32), b.Param(ir.I32)
+	var scales []*ir.Value
+	for range 12 {
+		scales = append(scales, b.Param(ir.F32))
+	}
+	columns := vectors * lanes
+	b.For(0, tiles, 1, func(n *ir.Value) {
+		sums := make([]*ir.Var, rows*vectors)
+		for i := range sums {
+			sums[i] = b.Var(b.Const(ir.F32.Vec(lanes), 0))
+		}
+		b.For(0, depth, unroll, func(first *ir.Value) {
+			for step := range unroll {
+				k, row := first.Add(step), make([]*ir.Value, vectors)
+				for j := range row {
+					row[j] = right.At(n.Mul(depth).Add(k).Mul(columns).Add(j * lanes)).Lanes(lanes).Load()
+				}
+				for i := range rows {
+					x := left.At(k.Mul(rows).Add(i)).Load()
+					for j, y := range row {
+						sums[i*vectors+j].Set(x.FMA(y, sums[i*vectors+j].Get()))
+					}
+				}
+			}
+		})
+		for i, sum := range sums {
+			y := sum.Get()
+			for j, scale := range scales {
+				y = y.FMA(scale, float64(j)+0.5)
+			}
+			out.At(stride.Mul(i / vectors).Add(n.Mul(columns)).Add(i % vectors * lanes)).Store(y.AtLeast(0))
+		}
+	})
+	return b.Finish()
+}
+
+func TestProductLoopsHaveNoSpillsOrMoves(t *testing.T) {
+	eachISA(t, func(t *testing.T, isa ISA) {
+		shapes := map[ISA][][2]int{AVX2: {{6, 2}, {4, 3}}, AVX512: {{14, 2}, {6, 4}, {8, 3}, {28, 1}}}
+		for _, shape := range shapes[isa] {
+			for _, unroll := range []int{1, 4} {
+				rows, vectors := shape[0], shape[1]
+				listing := listingOf(t, tile(rows, vectors, isa.VectorBytes()/4, unroll), isa)
+				loop := innerLoop(listing)
+				want := map[string]int{"vfmadd231ps": rows * vectors * unroll, "vmovups": vectors * unroll, "add": 3}
+				if isa == AVX2 || vectors > 1 {
+					want["vbroadcastss"] = rows * unroll
+				}
+				assert.Equal(t, want, loop, "%d×%d, unrolled %d times:\n%.1500s", rows, vectors, unroll, listing[strings.LastIndex(listing, "loop"):])
+			}
+		}
+	})
+}
+
+func TestPatternsTakeOneInstruction(t *testing.T) {
+	shuffle := func(pick func(i, n int) int) func(x, y *ir.Value) *ir.Value {
+		return func(x, y *ir.Value) *ir.Value {
+			pattern := make([]int, x.Type.Lanes)
+			for i := range pattern {
+				pattern[i] = pick(i, len(pattern))
+			}
+			return x.Shuffle(y, pattern)
+		}
+	}
+	patterns := []struct {
+		avx2, avx512 string
+		build        func(x, y *ir.Value) *ir.Value
+	}{
+		{"vmaxps", "vmaxps", func(x, y *ir.Value) *ir.Value { return x.AtLeast(y) }},
+		{"vminps", "vminps", func(x, y *ir.Value) *ir.Value { return x.AtMost(y) }},
+		{"vaddps", "vaddps", func(x, y *ir.Value) *ir.Value { return x.Add(y) }},
+		{"vunpcklps", "vunpcklps", shuffle(func(i, n int) int { return i/4*4 + i%4/2 + i%2*n })},
+		{"vshufps", "vshufps", shuffle(func(i, n int) int { return i/4*4 + i%2 + i%4/2*n })},
+		{"vperm2f128", "vshuff32x4", shuffle(func(i, n int) int { return i%(n/2) + i/(n/2)*n })},
+	}
+	eachISA(t, func(t *testing.T, isa ISA) {
+		for _, p := range patterns {
+			b, lanes := ir.NewBuilder("pattern", 1), isa.VectorBytes()/4
+			x, y := b.Buffer(dtype.Float32), b.Buffer(dtype.Float32)
+			b.For(0, b.Param(ir.I32), lanes, func(i *ir.Value) {
+				y.At(i).Aligned(true).Streaming(true).Store(p.build(x.At(i).Lanes(lanes).Load(), y.At(i).Lanes(lanes).Load()))
+			})
+			want := map[string]int{"vmovups": 1, map[ISA]string{AVX2: p.avx2, AVX512: p.avx512}[isa]: 1, "vmovntps": 1, "add": 1}
+			assert.Equal(t, want, innerLoop(listingOf(t, b.Finish(), isa)))
+		}
+	})
+}
+
+func TestUnsupportedKernelsAreErrors(t *testing.T) {
+	store := func(threads, lanes int, change func(*ir.Value) *ir.Value) *ir.Kernel {
+		b := ir.NewBuilder("store", threads)
+		place := b.Buffer(dtype.Float32).At(0).Lanes(lanes)
+		place.Store(change(place.Load()))
+		return b.Finish()
+	}
+	eachISA(t, func(t *testing.T, isa ISA) {
+		for name, k := range map[string]*ir.Kernel{
+			"threads":   store(2, 1, (*ir.Value).Neg),
+			"two lanes": store(1, 2, (*ir.Value).Neg),
+			"odd lanes": store(1, 6, (*ir.Value).Neg),
+			"too wide":  store(1, isa.VectorBytes()/2, (*ir.Value).Neg),
+			"exchange":  store(1, 1, func(x *ir.Value) *ir.Value { return x.Exchange(1) }),
+		} {
+			_, err := Compile(k, isa)
+			assert.ErrorIs(t, err, errors.ErrUnsupported, name)
+		}
+	})
+	_, err := Compile(store(1, 1, (*ir.Value).Neg), None)
+	assert.ErrorIs(t, err, errors.ErrUnsupported)
+}
+
+func TestDetectHonoursSwitches(t *testing.T) {
+	defer debug.Set(debug.Set(0))
+	best := Detect()
+	debug.Set(debug.NoAVX512)
+	assert.Equal(t, min(best, AVX2), Detect())
+	debug.Set(debug.NoJIT)
+	assert.Equal(t, None, Detect())
+}
+
+// counter returns a function that runs a kernel which adds its group to total.
+func counter(t testing.TB, total *int32) func(group int) {
+	if Detect() == None {
+		t.Skip("generated code cannot run here")
+	}
+	b := ir.NewBuilder("count", 1)
+	b.Buffer(dtype.Int32).At(0).AtomicAdd(b.Group())
+	code, err := Compile(b.Finish(), Detect())
+	require.NoError(t, err)
+	var pinner runtime.Pinner
+	pinner.Pin(total)
+	t.Cleanup(pinner.Unpin)
+	arg, scratch := uint64(uintptr(unsafe.Pointer(total))), make([]byte, 4096)
+	return func(group int) { code.Run(&arg, group, &scratch[0]) }
+}
+
+func TestRunDoesNotAllocate(t *testing.T) {
+	total := new(int32)
+	run := counter(t, total)
+	assert.Zero(t, testing.AllocsPerRun(9, func() { run(3) }))
+	assert.Equal(t, int32(30), *total)
+}
+
+func BenchmarkRun(b *testing.B) {
+	run := counter(b, new(int32))
+	for b.Loop() {
+		run(0)
+	}
+}
+
+func BenchmarkCompile(b *testing.B) {
+	for _, steps := range []int{75, 5000} {
+		builder := ir.NewBuilder("chain", 1)
+		data := builder.Buffer(dtype.Float32)
+		builder.For(0, builder.Param(ir.I32), 8, func(i *ir.Value) {
+			x := data.At(i).Lanes(8).Load()
+			for step := range steps {
+				x = x.FMA(data.At(i.Add(step)).Lanes(8).Load(), float64(step)).Abs()
+			}
+			data.At(i).Store(x)
+		})
+		k := builder.Finish()
+		b.Run(fmt.Sprint(k.NumValues, "values"), func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				_, err := Compile(k, Detect())
+				require.NoError(b, err)
+			}
 		})
 	}
 }

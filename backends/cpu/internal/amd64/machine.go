@@ -31,7 +31,7 @@ const (
 	slotRM           // the source that may be in memory
 	slotMask         // a mask, or the right side of a comparison
 	slotBase         // none is the scratch block
-	slotIndex        //
+	slotIndex        // none if the address has none
 )
 
 // macro names a sequence of instructions that the allocator sees as one.
@@ -109,6 +109,8 @@ func instruction(op *opcode, width int, sources ...reg) inst {
 	}
 	return in
 }
+
+func move(to, from reg) inst { return inst{Kind: regalloc.Copy, Def: to, Uses: uses{from}} }
 
 func withImmediate(imm int, in inst) inst {
 	in.Op.imm = int32(imm)

@@ -144,7 +144,7 @@ func (s *selector) laneBits(t ir.Type, mask reg) reg {
 	return s.general(vmovmsk.of(sizeOf(t)), s.widthOf(t), mask)
 }
 
-// anyOf reports whether any of the given lanes of bools is true.
+// anyOf reports whether any of the given lanes is set in what laneBits returned.
 func (s *selector) anyOf(bits reg, lanes uint64) reg {
 	return s.truthOf(nonzero(s.binaryConstant(ir.OpAnd, ir.U32, bits, lanes)))
 }

@@ -43,13 +43,13 @@ func (s *selector) transfer(v *ir.Value, a address, bools reg) reg {
 	switch {
 	case t.Lanes == 1:
 		if offsets != nil {
-			a = s.indexed(a, elem, s.wide(offsets))
+			a = s.indexed(a, s.wide(offsets), elem.Size())
 		}
 		return s.transferScalar(v.Op, elem, a, x)
 	case offsets != nil && (narrow || x != none && s.isa == AVX2), bools != none && narrow && s.isa == AVX2:
 		return s.transferLanes(v, t, a, bools, x)
 	case offsets != nil:
-		return s.transferScattered(t, offsets.Type, s.indexed(a, elem, s.of(offsets)), bools, x)
+		return s.transferScattered(t, offsets.Type, s.indexed(a, s.of(offsets), elem.Size()), bools, x)
 	case x == none:
 		return s.loadVector(t, elem, a, bools)
 	case v.Access.Aligned && v.Access.Streaming && !narrow && bools == none:
@@ -59,13 +59,6 @@ func (s *selector) transfer(v *ir.Value, a address, bools reg) reg {
 		s.storeVector(t, elem, a, bools, x)
 	}
 	return none
-}
-
-// indexed returns the address that is index elements past a.
-func (s *selector) indexed(a address, elem dtype.DType, index reg) address {
-	a = s.flatten(a)
-	a.index, a.scale = index, uint8(elem.Size())
-	return a
 }
 
 func (s *selector) transferScalar(op ir.Op, elem dtype.DType, a address, x reg) reg {
@@ -97,14 +90,14 @@ func (s *selector) transferLanes(v *ir.Value, t ir.Type, a address, bools, x reg
 	if offsets := v.Offsets(); offsets != nil {
 		lanes := s.disassemble(offsets.Type, s.of(offsets), secondArea)
 		place = func(lane int) address {
-			return s.indexed(a, elem, s.convert(ir.I64, offsets.Type.Vec(1), lanes(lane)))
+			return s.indexed(a, s.convert(ir.I64, offsets.Type.Vec(1), lanes(lane)), elem.Size())
 		}
 	}
-	always := func(lane int) reg { return s.transferScalar(v.Op, elem, place(lane), stored(lane)) }
-	each := always
+	unmasked := func(lane int) reg { return s.transferScalar(v.Op, elem, place(lane), stored(lane)) }
+	each := unmasked
 	if bools != none {
 		truth := s.disassemble(t.Of(dtype.Bool), bools, 0)
-		each = func(lane int) reg { return s.guarded(result, truth(lane), func() reg { return always(lane) }) }
+		each = func(lane int) reg { return s.guarded(result, truth(lane), func() reg { return unmasked(lane) }) }
 	}
 	if x == none {
 		return s.assemble(t, each)

@@ -24,7 +24,7 @@ const (
 	sizedW                       // VEX, but W gives the width
 	vexW                         // W is set under VEX
 	evexW                        // W is set under EVEX
-	evexOnly                     //
+	evexOnly                     // AVX2 lacks it
 	commutes                     // in its two sources
 	tied                         // overwrites its first source
 	imm8                         // ends in a byte

@@ -16,7 +16,7 @@ type selector struct {
 	values      []reg // by ID
 	vars        []reg
 	args, group reg
-	loopDepth   int32 // of the innermost open loop's body
+	innermost   *loop // a zero one outside all loops
 }
 
 // maxShared keeps every offset in the scratch block within a displacement.
@@ -33,7 +33,8 @@ func selectInstructions(k *ir.Kernel, isa ISA) (*function, error) {
 			tables:    map[[64]byte]reg{},
 			hoisted:   map[hoistKey]reg{},
 		},
-		values: make([]reg, k.NumValues),
+		innermost: new(loop),
+		values:    make([]reg, k.NumValues),
 	}
 	if err := s.survey(k); err != nil {
 		return nil, err
@@ -149,24 +150,24 @@ func (s *selector) compute(v *ir.Value) reg {
 
 // loop counts in 64 bits, so that the counter can index memory as it is.
 func (s *selector) loop(v *ir.Value) {
-	lo, hi, step := s.wide(v.Args[0]), s.of(v.Args[1]), s.wide(v.Args[2])
+	lo, hi, step := s.wide(v.Args[0]), s.wide(v.Args[1]), s.wide(v.Args[2])
 	first, loKnown := s.known(ir.I64, lo)
-	limit, hiKnown := s.known(v.Type, hi)
-	if v.Type == ir.I32 {
-		hi = s.wide(v.Args[1])
-	}
-	outer := s.loopDepth
+	limit, hiKnown := s.known(ir.I64, hi)
+	outer := s.innermost
 	s.nested(func() {
-		s.loopDepth = int32(len(s.blocks) - 1)
+		s.innermost = &loop{counter: v, lo: lo, step: step, depth: int32(len(s.blocks) - 1)}
 		i := s.copyOf(lo)
 		s.values[v.ID], s.virtuals[i].extended = i, v.Type == ir.I32
 		more := s.condition(less, ir.I64, i, hi)
 		s.append(more.on(inst{Kind: regalloc.Loop, Op: operation{entered: loKnown && hiKnown && first < limit}}))
 		s.block(v.Body)
+		for _, c := range s.innermost.cursors {
+			s.assign(c.pointer, s.arithmetic(add, ir.I64, c.pointer, c.step))
+		}
 		s.assign(i, s.arithmetic(add, ir.I64, i, step))
 		s.append(more.on(inst{Kind: regalloc.EndLoop}))
 	})
-	s.loopDepth = outer
+	s.innermost = outer
 }
 
 func (s *selector) unary(op ir.Op, t ir.Type, x reg) reg {
