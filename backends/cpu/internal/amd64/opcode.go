@@ -240,7 +240,7 @@ var (
 	vshuff32x4 = form("vshuff32x4", p66|m0F3A|0x23, imm8|evexOnly)
 	vpermps    = form("vpermps", p66|m0F38|0x16, 0)
 	vpermt2ps  = form("vpermt2ps", p66|m0F38|0x7f, tied|evexOnly)
-	vpshufb    = form("vpshufb", p66|m0F38|0x00, 0)
+	vpshufb    = form("vpshufb", p66|m0F38, 0) // opcode 0
 )
 
 // Conversions. The width is that of the wider side.

@@ -194,3 +194,18 @@ func TestDivisionByConstants(t *testing.T) {
 		}
 	})
 }
+
+func TestVariableOutlivesItsBlock(t *testing.T) {
+	eachISA(t, func(t *testing.T, isa ISA) {
+		b := ir.NewBuilder("outlive", 1)
+		data := b.Buffer(dtype.Float32)
+		var first, last *ir.Var
+		b.For(0, 4, 1, func(i *ir.Value) {
+			b.If(i.Eq(0), func() { first = b.Var(data.At(7).Load()) })
+			last = b.Var(data.At(i).Load().Add(first.Get()))
+			data.At(i).Store(last.Get().Mul(3))
+		})
+		data.At(5).Store(last.Get())
+		check(t, isa, b.Finish(), randomBuffer(rand.New(rand.NewPCG(7, 8)), 8))
+	})
+}
