@@ -1,0 +1,121 @@
+// Bench times Weft, alone or beside its peers, and checks every result that it times.
+//
+//	go run ./bench -device cpu                           # the headline rows
+//	go run ./bench -device cuda -peers chain softmax     # two of them, beside PyTorch
+//	go run ./bench -peers -sweep matmul                  # the sweep's matrix products
+//	go run ./bench -figures                              # latencies and memory
+//
+// A time is the median of warm batches, each of which ends when the device has finished. Inputs
+// are random and already on the device, and every call computes its whole result again. The ratio
+// is the fastest peer's time divided by Weft's. The share is the time that the machine needs for the
+// work's fewest bytes or operations, at the rate measured in the same run, divided by Weft's.
+//
+// The peers need a Python with torch, and on the CPU also onnx, onnxruntime and a C++ compiler.
+// The Go peers run too when the command is given in the repository's root.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/weft/weft/backends"
+	_ "github.com/weft/weft/backends/all"
+	"github.com/weft/weft/internal/cli"
+)
+
+type options struct {
+	device, python, goEnv, with, savedPath string
+	threads, rounds                        int
+	json, peers, sweep, figures, list      bool
+}
+
+func main() {
+	if err := run(os.Args[1:], os.Stdout, os.Stderr); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string, stdout, stderr io.Writer) error {
+	var o options
+	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
+	flags.StringVar(&o.device, "device", "cpu", "the `device` to time, such as cpu, cuda or auto")
+	flags.IntVar(&o.threads, "threads", runtime.GOMAXPROCS(0), "the CPU threads of every side")
+	flags.IntVar(&o.rounds, "rounds", 5, "the turns that each side has at a row")
+	flags.BoolVar(&o.json, "json", false, "print a line of JSON for each row")
+	flags.BoolVar(&o.list, "list", false, "print the names of the rows and time nothing")
+	flags.BoolVar(&o.sweep, "sweep", false, "time the awkward shapes in place of the headline rows")
+	flags.BoolVar(&o.figures, "figures", false, "measure latencies and memory in place of the rows")
+	flags.BoolVar(&o.peers, "peers", false, "time the peers too, in turns with Weft")
+	flags.StringVar(&o.python, "python", "python3", "the `path` of the Python that has the peers")
+	flags.StringVar(&o.goEnv, "goenv", "", "`variables` for building the Go peers; gomlx is fast only with \"GOTOOLCHAIN=go1.27.3 GOEXPERIMENT=simd\"")
+	flags.StringVar(&o.with, "with", "", fmt.Sprintf("time only these `peers`, separated by commas: on the CPU %v, on a GPU %v",
+		slices.Concat(pythonPeersOnCPU, goPeers), pythonPeersOnGPU))
+	flags.StringVar(&o.savedPath, "saved", "", "for tuning: reuse the peers' times in this JSON `file`, and add those that it lacks")
+	names, err := cli.Parse(flags, args)
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		fmt.Fprintf(stdout, "Usage: bench [flags] [name ...]\n\nA name is a row, or the part of one before a slash.\n\n%s", cli.Flags(flags))
+		return nil
+	case err != nil:
+		return err
+	case o.threads < 1 || o.rounds < 1:
+		return errors.New("-threads and -rounds must be at least 1")
+	}
+	o.peers = o.peers || o.with != "" || o.savedPath != ""
+
+	var settings []backends.Option // with none, "cpu" is the default CPU, which most programs use
+	if o.threads != runtime.GOMAXPROCS(0) {
+		settings = append(settings, backends.Threads(o.threads))
+	}
+	dev, err := backends.Open(o.device, settings...)
+	if err != nil {
+		return err
+	}
+	defer dev.Close()
+	if o.figures {
+		return runFigures(o, dev, names, stdout)
+	}
+	all := rows(isGPU(dev))
+	if o.sweep {
+		all = sweep(isGPU(dev))
+	}
+	chosen, err := choose(all, func(r row) string { return r.Name }, names)
+	switch {
+	case err != nil:
+		return err
+	case !o.list:
+		return runRows(o, dev, chosen, stdout, stderr)
+	}
+	for _, r := range chosen {
+		fmt.Fprintln(stdout, r.Name)
+	}
+	return nil
+}
+
+// choose returns the items that the names stand for, or all of them if there are no names.
+func choose[T any](all []T, nameOf func(T) string, names []string) ([]T, error) {
+	if len(names) == 0 {
+		return all, nil
+	}
+	var chosen []T
+	for _, name := range names {
+		var known []string
+		before := len(chosen)
+		for _, item := range all {
+			if known = append(known, nameOf(item)); strings.HasPrefix(nameOf(item)+"/", name+"/") {
+				chosen = append(chosen, item)
+			}
+		}
+		if len(chosen) == before {
+			return nil, fmt.Errorf("unknown name %q; there are %s", name, strings.Join(known, ", "))
+		}
+	}
+	return chosen, nil
+}

@@ -1,0 +1,213 @@
+"""Times the benchmark's workloads in PyTorch and ONNX Runtime.
+
+`go run ./bench -peers` starts this program and talks to it as package protocol describes.
+"""
+
+import argparse
+import functools
+import gc
+import json
+import multiprocessing
+import os
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+import torch
+import torch._inductor.config
+from workloads import Model, Workload, make_inputs
+
+Call = Callable[[], Any]
+Reply = dict[str, Any]
+
+
+class Peers:
+    def __init__(self, device: str, threads: int, names: list[str]) -> None:
+        self.device, self.threads, self.names = device, threads, names
+        self.gpu = device != "cpu"
+        self.calls: dict[str, Call] = {}
+        torch.set_num_threads(threads)
+        torch.set_grad_enabled(False)
+        torch.set_float32_matmul_precision("highest")
+        torch.backends.cudnn.allow_tf32 = False
+        torch.backends.cudnn.benchmark = True
+        torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
+        torch._inductor.config.freezing = not self.gpu  # packs the weights
+        # A choice of kernel that was tuned while other processes shared the device must not be kept.
+        torch._inductor.config.autotune_local_cache = False
+        torch._inductor.config.compile_threads = 1  # no pool of workers that outlives the compilation
+        if self.gpu:
+            torch.cuda.set_device(torch.device(device).index or 0)
+
+    def prepare(self, workloads: list[Workload]) -> Reply:
+        about = [f"PyTorch {torch.__version__}"]
+        if any("compiled" in name for name in self.names):
+            if not self.gpu:
+                about.append(f"compiling for {vector_isa()}")
+            self.compile_ahead([w for w in workloads if w["kind"] != "tiny"])
+        if "ort" in self.names:
+            import onnx_peer
+
+            about.append(onnx_peer.version())
+        return {"about": ", ".join(about)}
+
+    def compile_ahead(self, workloads: list[Workload]) -> None:
+        """Fills the compiler's disk cache from several processes. Whatever fails here, load reports."""
+        workers = min(len(workloads), (os.cpu_count() or 1) * 3 // 4, 12)
+        if workers < 2:
+            return
+        with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+            for w in workloads:
+                pool.submit(compile_only, self.device, self.threads, w)
+
+    def load(self, w: Workload) -> Reply:
+        self.calls = {}
+        torch.compiler.reset()
+        gc.collect()
+        if self.gpu:
+            torch.cuda.empty_cache()
+        inputs = make_inputs(w, self.device)
+        model = Model(w, inputs)
+        eager = functools.partial(model.dense, *model.operands(list(model.arguments)))
+        compiled = functools.partial(torch.compile(model, dynamic=False, fullgraph=True), *model.arguments)
+        want = eager()
+
+        def ort() -> Call:
+            import onnx_peer
+
+            return onnx_peer.load(w, [x.contiguous().numpy() for x in inputs], want.numpy(), self.threads)
+
+        makers: dict[str, Callable[[], Call]] = {
+            "eager": lambda: eager,
+            "compiled": lambda: compiled,
+            "graph": lambda: replayed(eager),
+            "compiled+graph": lambda: replayed(compiled),
+            "ort": ort,
+        }
+        if w["kind"] == "tiny":  # built anew each call, which rules out a compiled or recorded form
+            a, b = inputs
+            makers = {"eager": lambda: (lambda: a + b) if self.gpu else (lambda: (a + b).numpy()), "ort": ort}
+
+        failed = {}
+        for name in filter(makers.__contains__, self.names):
+            try:
+                call = makers[name]()
+                require_close(torch.as_tensor(call()), want)
+                self.calls[name] = call
+            except Exception as error:
+                failed[name] = describe(error)
+        return {"ready": list(self.calls), "failed": failed}
+
+    def batches(self, call: Call, calls: int, batches: int) -> list[float]:
+        seconds = []
+        for _ in range(batches):
+            start = time.perf_counter()
+            for _ in range(calls):
+                call()
+            if self.gpu:
+                torch.cuda.synchronize()
+            seconds.append(time.perf_counter() - start)
+        return seconds
+
+    def limits(self) -> Reply:
+        """Measures a large copy, and the vendor's product of large matrices in each float type."""
+
+        def rate(work: int, call: Call, calls: int) -> float:
+            return work * calls / min(self.batches(call, calls, 4))
+
+        source = torch.randn(2**28, device=self.device)
+        limits = {"bytes": rate(2 * source.nbytes, functools.partial(torch.empty_like(source).copy_, source), 10)}
+        for dtype, n in {"float16": 8192, "float32": 4096, "float64": 4096}.items():
+            a, b = torch.randn(2, n, n, dtype=getattr(torch, dtype), device=self.device)
+            limits[dtype] = rate(2 * n**3, functools.partial(torch.matmul, a, b), 4)
+        return {"limits": limits}
+
+    def answer(self, request: dict[str, Any]) -> Reply:
+        match request["do"]:
+            case "prepare":
+                return self.prepare(request["workloads"])
+            case "load":
+                return self.load(request["workloads"][0])
+            case "time":
+                return {"seconds": self.batches(self.calls[request["peer"]], request["calls"], request["batches"])}
+            case "limits":
+                return self.limits()
+        raise ValueError(f"unknown request {request['do']}")
+
+
+def compile_only(device: str, threads: int, w: Workload) -> None:
+    Peers(device, threads, ["compiled"]).load(w)
+
+
+def vector_isa() -> str:
+    from torch._inductor.cpu_vec_isa import pick_vec_isa
+
+    isa = pick_vec_isa()
+    if not isa:
+        raise RuntimeError("torch.compile found no vector instruction set, so its times would mean nothing")
+    return str(isa)
+
+
+def replayed(call: Call) -> Call:
+    """Records a call as a CUDA graph."""
+    for _ in range(3):  # compilation and tuning cannot be recorded
+        call()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = call()
+
+    def replay() -> Any:
+        graph.replay()
+        return result
+
+    return replay
+
+
+def require_close(got: Any, want: Any) -> None:
+    """Makes sure that a peer does the same work as the others. It is no test of accuracy."""
+    if got.shape != want.shape or not got.is_contiguous():
+        raise ValueError(f"its result has the shape {tuple(got.shape)} and the strides {got.stride()}")
+    if not (got - want).abs().max() <= 0.02 * want.abs().max():
+        raise ValueError("its result differs from eager PyTorch's")
+
+
+def wait_until_idle() -> None:
+    """Lets the thread pools stop spinning. Forbidding them to spin would slow the peers instead."""
+    pause, deadline = 0.01, time.monotonic() + 5
+    while time.monotonic() < deadline:
+        used = time.process_time()
+        time.sleep(pause)
+        if time.process_time() - used < pause / 20:
+            return
+    print("the peers' threads are still busy: is OMP_WAIT_POLICY set to active?", file=sys.stderr)
+
+
+def describe(error: Exception) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--threads", type=int, default=os.cpu_count())
+    parser.add_argument("--peers", default="eager")
+    args = parser.parse_args()
+
+    # Whatever the libraries print goes to the standard error, and leaves the replies whole.
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    peers = Peers(args.device, args.threads, args.peers.split(","))
+    for line in sys.stdin:
+        try:
+            reply = peers.answer(json.loads(line))
+        except Exception as error:
+            reply = {"error": describe(error)}
+        if not peers.gpu:
+            wait_until_idle()
+        print(json.dumps(reply), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,193 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/weft/weft/backends"
+	"github.com/weft/weft/bench/internal/limit"
+	"github.com/weft/weft/bench/internal/protocol"
+)
+
+// A row has also met its need when it comes this close to the machine's limit.
+const enoughOfCPU, enoughOfGPU = 0.90, 0.95
+
+// result is what was measured of one row. Times are microseconds a call.
+type result struct {
+	Workload string             `json:"workload"`
+	Time     float64            `json:"us,omitempty"`
+	Error    string             `json:"error,omitempty"`
+	Peers    map[string]float64 `json:"peers,omitempty"`
+	Failed   map[string]string  `json:"failed_peers,omitempty"`
+	Saved    bool               `json:"saved,omitempty"` // the peers' times are from another run
+	Ratio    float64            `json:"ratio,omitempty"` // the fastest peer's time ÷ Weft's
+	Need     float64            `json:"need,omitempty"`
+	Share    float64            `json:"share,omitempty"` // the least time that the machine allows ÷ Weft's
+	Limit    string             `json:"limit,omitempty"` // what sets that time
+	Met      bool               `json:"met,omitempty"`
+}
+
+// runner measures rows on one device.
+type runner struct {
+	options
+	dev      *backends.Device
+	gpu      bool
+	programs []*peerProgram
+	saved    *saved
+}
+
+// runRows measures and prints the rows. One that fails does not stop the rest.
+func runRows(o options, dev *backends.Device, chosen []row, stdout, stderr io.Writer) error {
+	r := &runner{options: o, dev: dev, gpu: isGPU(dev), saved: &saved{Rows: map[string]savedRow{}}}
+	machine := dev.Info().Name + pick(r.gpu, fmt.Sprintf(", %d threads", o.threads), "")
+	fmt.Fprintf(stderr, "%s: %s\n", dev.Info().ID, machine)
+	if o.peers {
+		scratch, err := os.MkdirTemp("", "weft-bench-")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(scratch)
+		defer r.stopPeers()
+		if err := r.startPeers(chosen, machine, scratch, stderr); err != nil {
+			return err
+		}
+	}
+
+	out, failures := newReport(stdout, o, chosen, r.programs), 0
+	for _, row := range chosen {
+		result := r.measure(row)
+		if out.row(result); result.Error != "" {
+			failures++
+		}
+		if o.savedPath != "" && !result.Saved && len(result.Peers) > 0 && len(result.Failed) == 0 {
+			r.saved.Rows[row.Name] = savedRow{row.workload, result.Peers}
+			if err := r.saved.write(o.savedPath); err != nil {
+				return err
+			}
+		}
+	}
+	if out.summary(); failures > 0 {
+		return fmt.Errorf("%d of %d rows failed", failures, len(chosen))
+	}
+	return nil
+}
+
+// startPeers has the peers prepare for the rows whose times are not saved.
+func (r *runner) startPeers(chosen []row, machine, scratch string, stderr io.Writer) (err error) {
+	if r.programs, err = choosePeers(r.options, r.dev.Info().ID, r.gpu, scratch, stderr); err != nil {
+		return err
+	}
+	if r.savedPath != "" {
+		if r.saved, err = loadSaved(r.savedPath, machine); err != nil {
+			return err
+		}
+	}
+	var workloads []workload
+	for _, row := range chosen {
+		if r.saved.times(row.workload) == nil {
+			workloads = append(workloads, row.workload)
+		}
+	}
+	if len(workloads) == 0 {
+		return nil
+	}
+	for _, p := range r.programs {
+		reply, err := p.ask(protocol.Request{Do: protocol.Prepare, Workloads: workloads})
+		if err != nil {
+			return fmt.Errorf("starting the peers %v (choose others with -with, or a Python with -python): %w", p.peers, err)
+		}
+		fmt.Fprintln(stderr, reply.About)
+	}
+	if r.gpu && r.saved.Limits == nil {
+		reply, err := r.programs[0].ask(protocol.Request{Do: protocol.Limits})
+		if err != nil {
+			fmt.Fprintln(stderr, "the GPU's limits are unknown:", err)
+		}
+		r.saved.Limits = reply.Limits
+	}
+	return nil
+}
+
+func (r *runner) stopPeers() {
+	for _, p := range r.programs {
+		_ = p.stop() // every answer has been read
+	}
+}
+
+func (r *runner) measure(row row) result {
+	res := result{Workload: row.Name, Peers: r.saved.times(row.workload), Failed: map[string]string{}}
+	t, err := newTrial(row.workload, r.dev)
+	if err != nil {
+		res.Error = err.Error()
+		return res
+	}
+	defer t.close()
+
+	weft := local("weft", t.call, r.dev.Sync)
+	contenders := []*contender{weft}
+	if res.Saved = res.Peers != nil; !res.Saved {
+		res.Peers = map[string]float64{}
+		for _, p := range r.programs {
+			ready, failed := p.load(row.workload)
+			contenders = append(contenders, ready...)
+			maps.Copy(res.Failed, failed)
+		}
+	}
+	race(contenders, r.rounds, pick(r.gpu, 20*time.Millisecond, 10*time.Millisecond))
+	for _, c := range contenders[1:] {
+		if c.err != nil {
+			res.Failed[c.name] = c.err.Error()
+		} else {
+			res.Peers[c.name] = c.microseconds()
+		}
+	}
+	if weft.err == nil {
+		weft.err = t.check()
+	}
+	if weft.err != nil {
+		res.Error = weft.err.Error()
+		return res
+	}
+
+	res.Time = weft.microseconds()
+	if r.peers || !r.json {
+		least, what := r.floor(row.workload, t.outputBytes)
+		res.Share, res.Limit = 1e6*least/res.Time, what
+	}
+	if len(res.Peers) > 0 {
+		res.Ratio, res.Need = slices.Min(slices.Collect(maps.Values(res.Peers)))/res.Time, row.need
+		res.Met = res.Ratio >= res.Need || res.Share >= pick(r.gpu, enoughOfCPU, enoughOfGPU)
+	}
+	return res
+}
+
+// floor returns the seconds that the machine needs for the fewest bytes or operations of a
+// workload, whichever take longer, and names that limit. It returns 0 if it does not know.
+// The CPU is measured beside each row, since its load changes; a GPU is measured by the peers.
+func (r *runner) floor(w workload, outputBytes int) (seconds float64, what string) {
+	if w.Kind == "tiny" {
+		return 0, "" // it measures overhead
+	}
+	bytes, work := inputBytes(w)+outputBytes, operations(w)
+	bandwidth, peak := r.saved.Limits["bytes"], r.saved.Limits[w.DType]
+	if !r.gpu {
+		bandwidth = limit.Copy(bytes, r.threads)
+		if outputBytes < bytes/10 { // reading alone can be faster than copying
+			bandwidth = max(bandwidth, limit.Read(bytes, r.threads))
+		}
+		if work > 0 {
+			peak = limit.Arithmetic(max(elementSizes[w.DType], 4), r.threads)
+		}
+	}
+	switch {
+	case bandwidth == 0 || work > 0 && peak == 0:
+		return 0, ""
+	case work > 0 && work/peak > float64(bytes)/bandwidth:
+		return work / peak, fmt.Sprintf("%.0f GFLOP/s", peak/1e9)
+	}
+	return float64(bytes) / bandwidth, fmt.Sprintf("%.0f GB/s", bandwidth/1e9)
+}
