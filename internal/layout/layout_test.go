@@ -1,0 +1,128 @@
+// Package layout holds the tests of how the module's packages may depend on each other.
+package layout
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weft/weft/internal/testenv"
+)
+
+const module, purego = "github.com/weft/weft/", "github.com/ebitengine/purego"
+
+// layers lists the folders from the top down. A package may import those of its own layer and
+// below. A folder stands for all beneath it that is not listed itself.
+var layers = [][]string{
+	{"cmd", "examples", "bench", "internal/conformance"},
+	{"nn"},
+	{"ops"},
+	{"tensor"},
+	{"scheduler"},
+	{"backends/all"},
+	{"backends/cuda", "backends/hip", "backends/opencl", "backends/vulkan", "backends/metal", "internal/simgpu"},
+	{"backends"},
+	{"internal/device"},
+	{"backends/cpu"},
+	{"internal/driver"},
+	{"kernels", "internal/emit"},
+	{"internal/fusion"},
+	{"internal/reference", "internal/handle", "internal/compose"},
+	{"graph"},
+	{"internal/ir"},
+	{
+		"internal/atomicfile", "internal/cache", "internal/cli", "internal/debug", "internal/diskcache",
+		"internal/dtype", "internal/testenv",
+	},
+}
+
+// depth returns the index of a folder's layer, or -1.
+func depth(folder string) int {
+	for ; folder != "."; folder = path.Dir(folder) {
+		if i := slices.IndexFunc(layers, func(layer []string) bool { return slices.Contains(layer, folder) }); i >= 0 {
+			return i
+		}
+	}
+	return -1
+}
+
+// imports returns what each source file imports, whatever system it is built for. Tests are left
+// out, since they may use any layer to check their own.
+func imports(t *testing.T) map[string][]string {
+	t.Helper()
+	root, files := os.DirFS("../.."), map[string][]string{}
+	require.NoError(t, fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && name != "." && (entry.Name()[0] == '.' || entry.Name() == "testdata" || name == "build"):
+			return fs.SkipDir
+		case path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go"):
+			return nil
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), "../../"+name, nil, parser.ImportsOnly)
+		require.NoError(t, err)
+		files[name] = nil
+		for _, spec := range file.Imports {
+			imported, err := strconv.Unquote(spec.Path.Value)
+			require.NoError(t, err)
+			files[name] = append(files[name], imported)
+		}
+		return nil
+	}))
+	require.Contains(t, files, "graph/node.go")
+	return files
+}
+
+func TestImportsRunDown(t *testing.T) {
+	for file, imported := range imports(t) {
+		own := depth(path.Dir(file))
+		assert.NotEqual(t, -1, own, "the folder of %s needs a place in layers", file)
+		for _, name := range imported {
+			if folder, ours := strings.CutPrefix(name, module); ours {
+				assert.GreaterOrEqual(t, depth(folder), own, "%s imports %s, which is above it", file, folder)
+			}
+		}
+	}
+}
+
+func TestExamplesUseThePublicAPI(t *testing.T) {
+	for file, imported := range imports(t) {
+		if strings.HasPrefix(file, "examples/") {
+			assert.NotContains(t, strings.Join(imported, " "), module+"internal/", file)
+		}
+	}
+}
+
+func TestTheReferenceSharesNoCodeWithTheCompiler(t *testing.T) {
+	for file, imported := range imports(t) {
+		if strings.HasPrefix(file, "internal/reference/") {
+			assert.NotContains(t, strings.Join(imported, " "), module+"internal/ir", file)
+		}
+	}
+}
+
+// Linking purego makes a program depend on the C library, so only a GPU's back end may bring it in.
+func TestProgramsForTheCPUAreStatic(t *testing.T) {
+	dependencies := func(packages ...string) []string {
+		list := exec.Command(testenv.Tool(t, "go"), append([]string{"list", "-deps"}, packages...)...)
+		list.Dir, list.Env = "../..", append(os.Environ(), "GOOS=linux", "GOARCH=amd64", "CGO_ENABLED=1")
+		out, err := list.CombinedOutput()
+		require.NoError(t, err, "%s", out)
+		return strings.Fields(string(out))
+	}
+	core := dependencies("./tensor", "./tensor/npy", "./ops", "./backends")
+	assert.NotContains(t, core, purego)
+	assert.NotContains(t, core, "runtime/cgo")
+	assert.Contains(t, dependencies("./backends/all"), purego)
+}
