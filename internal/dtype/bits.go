@@ -19,9 +19,9 @@ func FromFloat(t DType, v float64) (bits uint64, ok bool) {
 	case t == Float32:
 		return uint64(math.Float32bits(float32(v))), true
 	case t == Float16:
-		return uint64(math.Float32bits(float16.Fromfloat32(float32(v)).Float32())), true
+		return uint64(math.Float32bits(float16.Fromfloat32(roundToOdd(v)).Float32())), true
 	case t == BFloat16:
-		return uint64(BFloat16Bits(float32(v))) << 16, true
+		return uint64(BFloat16Bits(roundToOdd(v))) << 16, true
 	case v != math.Trunc(v):
 		return 0, false
 	case t == Bool:
@@ -32,6 +32,16 @@ func FromFloat(t DType, v float64) (bits uint64, ok bool) {
 	default:
 		return uint64(v), t.IsInteger() && 0 <= v && v < math.Ldexp(1, 8*t.Size())
 	}
+}
+
+// roundToOdd returns v if a float32 holds it, and else the neighbour with an odd last bit. Rounding
+// that to a narrower float gives what rounding v directly would.
+func roundToOdd(v float64) float32 {
+	near := float32(v)
+	if float64(near) == v || math.Float32bits(near)&1 == 1 || v != v {
+		return near
+	}
+	return math.Nextafter32(near, float32(math.Copysign(math.Inf(1), v-float64(near))))
 }
 
 // ToFloat returns the value of a t with the given bits, rounded if it is a large integer.

@@ -174,6 +174,8 @@ func cast(from, to dtype.DType, x uint64) uint64 {
 		return round(to, float64(float32(int64(x))))
 	case to.IsFloat() && to != dtype.Float64 && from == dtype.Uint64:
 		return round(to, float64(float32(x)))
+	case to.IsFloat() && to != dtype.Float64:
+		return round(to, float64(float32(v)))
 	case to.IsFloat():
 		return round(to, v)
 	case !from.IsFloat():

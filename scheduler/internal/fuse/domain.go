@@ -150,6 +150,17 @@ func (d *domain) box(region fusion.Region) []span {
 	return box
 }
 
+// points returns at least the number of different elements that p visits.
+func (d *domain) points(p *place) int {
+	n := 1
+	for axis, span := range d.box(p.region) {
+		if p.index.Strides[axis] != 0 {
+			n *= span.hi - span.lo + 1
+		}
+	}
+	return n
+}
+
 // reach returns the least and the greatest value of a in a box.
 func reach(a fusion.Affine, box []span) span {
 	r := span{a.Offset, a.Offset}

@@ -201,10 +201,22 @@ func (f *fuser) worthInlining(id int) bool {
 		return true
 	}
 	once := n.Op.Class() == graph.Reduction || n.Op.Class() == graph.Heavy
-	if debug.On(debug.NoFuse) || len(s.uses) > 1 && (once || s.cost*(len(s.uses)-1) > cheap) {
+	if debug.On(debug.NoFuse) || len(s.uses) > 1 && (once || s.cost*(len(s.uses)-1) > cheap && !f.parcelled(id)) {
 		return false
 	}
 	return !slices.ContainsFunc(s.uses, func(u *use) bool { return u.group.full() || f.repeats(id, u) })
+}
+
+// parcelled reports whether a node's uses, as of separate slices, together take no more elements than
+// it has.
+func (f *fuser) parcelled(id int) bool {
+	s, left := &f.state[id], f.Nodes[id].Shape.Size()
+	for _, u := range s.uses {
+		if left -= u.group.points(u.at); left < 0 {
+			return false
+		}
+	}
+	return s.cost < costly && s.rowLen == 0
 }
 
 // repeats reports whether a use would compute each element of a broadcast node too many times.

@@ -86,7 +86,9 @@ func lower(g *dag.Graph, d *device.Device) (*Plan, []fusion.Launch, error) {
 		if err := d.Lower(group, &l); err != nil {
 			return nil, nil, err
 		}
-		p.steps = append(p.steps, describe(group, l.Launches[first:]))
+		if len(group.Stores) == 0 || group.Stores[0].Buffer != p.flags { // clearing the flags is not the user's work
+			p.steps = append(p.steps, describe(group, l.Launches[first:]))
+		}
 	}
 	p.buffers = l.Buffers
 	own := make([]bool, len(l.Buffers)) // the buffers that are not in the arena
