@@ -5,9 +5,12 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/weft/weft/backends"
+	"github.com/weft/weft/internal/debug"
 	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/ops"
 	"github.com/weft/weft/tensor"
 )
 
@@ -83,4 +86,40 @@ func TestSteps(t *testing.T) {
 			}
 		}
 	})
+}
+
+// A result this large is written past the cache, from wherever its first aligned vector is.
+func TestLargeResultsAtAnyAlignment(t *testing.T) {
+	const side = 1776
+	a := random(side, side)
+	negated := a.with(a, func(x, _ float64) float64 { return -x })
+	transposed := generate(a.shape, func(at []int) float64 { return *negated.at(at[1], at[0]) })
+	sums := a.sum([]int{1})
+	scaled := a.with(sums, func(x, sum float64) float64 { return float64(float32(x) / float32(sum)) })
+	memory := make([]float32, side*side+32)
+
+	onEachTarget(t, func(t *testing.T, d *backends.Device) {
+		if debug.On(debug.NoJIT) {
+			t.Skip("the interpreter has no such stores")
+		}
+		x := upload[float32](a, d)
+		for _, offset := range []int{16, 5} {
+			for want, y := range map[*array]tensor.Tensor[float32]{
+				&negated: x.Neg(), &transposed: x.Transpose().Neg(), &scaled: x.Div(ops.Sum(x, ops.Axes(1), ops.Keep)),
+			} {
+				clear(memory)
+				end := offset + side*side
+				require.NoError(t, y.Into(memory[offset:end]))
+				requireNear(t, *want, tensor.Wrap(memory[offset:end], side, side), 0)
+				assert.Equal(t, make([]float32, 32), slices.Concat(memory[:offset], memory[end:]))
+			}
+		}
+	})
+}
+
+func TestAStepTooLongFor32BitOffsets(t *testing.T) {
+	const step = 1<<27 + 1
+	data := make([]uint8, step+1)
+	data[0], data[step] = 3, 5
+	requireNear(t, array{[]int{2}, []float64{4, 6}}, tensor.Wrap(data, len(data)).Slice(tensor.All.Step(step)).AddScalar(1), 0)
 }

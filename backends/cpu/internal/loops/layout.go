@@ -160,7 +160,7 @@ func (m model) surcharge(l layout, a access) int {
 	case m.interpreted:
 		cost = 2
 	case l.tiled(a) && l.width == l.lanes:
-		cost = bits.Len(uint(l.lanes)) - 1
+		cost = log2(l.lanes)
 	case l.tiled(a):
 		cost = l.width - 1
 	case l.stepped(a):
@@ -177,3 +177,5 @@ func (m model) surcharge(l layout, a access) int {
 func abs(x int) int { return max(x, -x) }
 
 func ceilDiv(x, y int) int { return (x + y - 1) / y }
+
+func log2(x int) int { return bits.Len(uint(x)) - 1 }

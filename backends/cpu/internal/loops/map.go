@@ -10,8 +10,8 @@ import (
 func (n *nest) buildMap() {
 	g, k := n.Group, n.Kernel
 	n.planStreams()
-	axes, roots := n.order(0, len(g.Shape)), emit.Roots(g.Stores)
-	tasks := n.cut(axes, n.iterations(max(n.width, 1)))
+	axes, roots := n.mapOrder(), emit.Roots(g.Stores)
+	tasks := n.cut(axes, n.iterations(max(n.width, 1)*n.abreast))
 	var inTile fusion.Axes
 	if n.width > 0 {
 		inTile = 1 << n.across
@@ -25,12 +25,38 @@ func (n *nest) buildMap() {
 			return
 		}
 		hoist(p, 0)
-		n.loadTile(p)
+		n.eachAbreast(p, k.Int(0), n.loadTile)
 		k.For(k.Int(0), n.width, 1, func(j *ir.Value) {
-			n.slot = j.Mul(n.lanes)
-			stores.put(n.move(p, n.across, p.Coords[n.across].Add(j)))
+			n.eachAbreast(n.move(p, n.across, p.Coords[n.across].Add(j)), j, func(q *emit.Point) {
+				n.prefetchBeside(q)
+				stores.put(q)
+			})
 		})
-		stores.flush(p)
+		n.eachAbreast(p, k.Int(0), stores.flush)
 	})
 	n.launch(tasks)
+}
+
+// eachAbreast visits the counterpart of p, which is vector j of its tile, in each of the tiles that
+// are worked on together.
+func (n *nest) eachAbreast(p *emit.Point, j *ir.Value, visit func(*emit.Point)) {
+	if n.abreast == 1 {
+		n.slot = j.Mul(n.lanes)
+		visit(p)
+		return
+	}
+	n.Kernel.For(n.Kernel.Int(0), n.abreast*n.lanes, n.lanes, func(along *ir.Value) {
+		n.slot = j.Mul(n.lanes).Add(along.Mul(n.width))
+		visit(n.move(p, n.axis, p.Coords[n.axis].Add(along)))
+	})
+}
+
+// mapOrder returns the axes of a map in the order of their loops.
+func (n *nest) mapOrder() []int {
+	axes := n.order(0, len(n.Group.Shape))
+	if last := len(axes) - 1; last > 0 && n.width == 0 && n.Group.Shape[n.axis] <= n.lanes {
+		// One vector spans the axis. Entering it first lifts out what varies along it alone.
+		return append([]int{n.axis}, axes[:last]...)
+	}
+	return axes
 }

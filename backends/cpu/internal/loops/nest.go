@@ -32,13 +32,14 @@ type nest struct {
 
 	streams map[*fusion.Buffer]*ir.Value // the addresses of the outputs that bypass the cache
 	leader  *access                      // the store that vectors are shifted to align, if any
+	abreast int                          // how many tiles are worked on together, so that a streamed line is written at once
 }
 
 func newNest(name string, g *fusion.Group, l *fusion.Lowering, t target.Target, shape layout) *nest {
 	n := &nest{
 		Emitter: emit.New(l.Kernel(name, 1, ir.I64), g), layout: shape, target: t, accesses: accesses(g),
 		lo: make([]*ir.Value, len(g.Shape)), hi: make([]*ir.Value, len(g.Shape)),
-		held: map[int]*ir.Memory{}, streams: map[*fusion.Buffer]*ir.Value{},
+		held: map[int]*ir.Memory{}, streams: map[*fusion.Buffer]*ir.Value{}, abreast: 1,
 	}
 	n.Supply = n.supply
 	return n
@@ -99,7 +100,7 @@ func (n *nest) laneIndex() *ir.Value {
 func (n *nest) step(axis int) int {
 	switch {
 	case axis == n.axis:
-		return n.lanes
+		return n.abreast * n.lanes
 	case axis == n.across && n.width > 0:
 		return n.width
 	}
@@ -144,7 +145,7 @@ func (n *nest) cut(axes []int, iterations int) (tasks int) {
 		length, step := n.Group.Shape[axis], n.step(axis)
 		steps, most := ceilDiv(length, step), max(iterations, 1)
 		if axis == n.axis && n.crossed(axes) {
-			most = min(most, 16)
+			most = min(most, n.crossedSteps())
 		}
 		taken := ceilDiv(steps, ceilDiv(steps, most))
 		iterations /= taken
@@ -173,6 +174,15 @@ func (n *nest) crossed(axes []int) bool {
 		}
 	}
 	return false
+}
+
+// crossedSteps returns the length of such a box along the lanes. If nothing else goes through the
+// cache, it is no more rows of the crossing operand than a processor's prefetcher can follow.
+func (n *nest) crossedSteps() int {
+	if slices.ContainsFunc(n.accesses, n.followsLanes) {
+		return 16
+	}
+	return ceilDiv(32, n.step(n.axis))
 }
 
 // walk visits the task's box along axes, from p. before, if it is not nil, is called ahead of each

@@ -1,25 +1,52 @@
 package loops
 
-import (
-	"math/bits"
+import "github.com/weft/weft/internal/emit"
 
-	"github.com/weft/weft/internal/emit"
+// A processor's own prefetcher rests while a pass works in cache, and cannot follow a walk across
+// many rows. Those are the cases for prefetching; a plain stream gains nothing from it.
+
+const (
+	// cachedPoints is the size of a domain that is likely to be in cache already.
+	cachedPoints = 1 << 17
+	// How far prefetches run ahead.
+	tilesAhead, vectorsAhead, pointsAhead = 2, 4, 1024
 )
 
-// cachedPoints is the size of a domain that is likely to be in cache already.
-const cachedPoints = 1 << 17
+func (n *nest) prefetches() bool {
+	return !n.target.Interpreted && n.Group.Rows()*n.Group.RowLen() > cachedPoints
+}
 
-// prefetchRow asks for the memory that p's counterpart in a later row will use. A processor's own
-// prefetcher rests while a pass works in cache, and cannot follow a walk down many columns.
+// followsLanes reports whether a goes through the cache in the direction of the lanes.
+func (n *nest) followsLanes(a access) bool {
+	stride := a.index.Strides[n.axis]
+	return n.streams[a.buffer] == nil && (stride == 1 || n.stepped(a) && !n.tiled(a))
+}
+
+// prefetchBeside asks for a later square tile's part of the operands that are not transposed.
+func (n *nest) prefetchBeside(p *emit.Point) {
+	if n.width != n.lanes || !n.prefetches() {
+		return
+	}
+	for _, a := range n.accesses {
+		if stride := a.index.Strides[n.axis]; n.followsLanes(a) && a.index.Strides[n.across] != 0 {
+			for line := range stride {
+				n.Kernel.Memory(a.buffer).At(p.Index(a.index).Add((tilesAhead*stride + line) * n.lanes)).Prefetch()
+			}
+		}
+	}
+}
+
+// prefetchRow asks for the memory that p's counterpart in a later row will use.
 func (n *nest) prefetchRow(p *emit.Point) {
 	g := n.Group
 	kept := n.order(0, len(g.Kept()))
-	if n.target.Interpreted || n.width > 0 || len(kept) == 0 || g.Rows()*g.RowLen() <= cachedPoints {
+	if n.width > 0 || len(kept) == 0 || !n.prefetches() {
 		return
 	}
-	axis, ahead := kept[len(kept)-1], ceilDiv(1024, g.RowLen())
+	axis, ahead := kept[len(kept)-1], ceilDiv(pointsAhead, g.RowLen())
 	if !n.sharesRow() {
-		if ahead = 4 * n.lanes; g.Shape[axis] <= 4*ahead && len(kept) > 1 {
+		// Narrow columns are done before a prefetch beside them would arrive.
+		if ahead = vectorsAhead * n.lanes; g.Shape[axis] <= 4*ahead && len(kept) > 1 {
 			axis, ahead = kept[len(kept)-2], 1
 		}
 	}
@@ -27,12 +54,9 @@ func (n *nest) prefetchRow(p *emit.Point) {
 		n.ahead = n.Kernel.Size(ahead)
 	}
 	for _, a := range n.accesses {
-		strides := a.index.Strides
-		if n.streams[a.buffer] == nil && strides[n.axis] == 1 && strides[axis] != 0 && a.index.Axes()&g.ReducedAxes() != 0 {
+		if strides := a.index.Strides; n.followsLanes(a) && strides[axis] != 0 && a.index.Axes()&g.ReducedAxes() != 0 {
 			distance := n.ahead.Mul(n.Strides(strides)[axis])
 			n.Kernel.Memory(a.buffer).At(p.Index(a.index).Add(distance)).Prefetch()
 		}
 	}
 }
-
-func log2(x int) int { return bits.Len(uint(x)) - 1 }

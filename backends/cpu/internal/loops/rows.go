@@ -16,11 +16,12 @@ func (n *nest) buildRows() {
 	passes := n.planPasses(perPoint)
 
 	n.walk(n.origin(), kept, nil, func(row *emit.Point) {
-		var corner *emit.Point
-		if n.width > 0 {
-			corner = n.move(row, n.across, n.Kernel.Int(0))
-			n.loadTile(corner)
+		atCorner := func(visit func(*emit.Point)) {
+			if zero := n.Kernel.Int(0); n.width > 0 {
+				n.eachAbreast(n.move(row, n.across, zero), zero, visit)
+			}
 		}
+		atCorner(n.loadTile)
 		for _, pass := range passes {
 			for i, total := range pass.run(row) {
 				r := pass.reducers[i]
@@ -29,7 +30,7 @@ func (n *nest) buildRows() {
 				}
 				r.Finish(row, total)
 			}
-			pass.output.flush(corner)
+			atCorner(pass.output.flush)
 		}
 		row.Store(perRow)
 	})

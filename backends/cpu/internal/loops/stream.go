@@ -43,8 +43,10 @@ func (n *nest) planStreams() {
 			if n.leader == nil {
 				n.leader = &n.accesses[i]
 			}
-		case !n.regular(a) || !inOrder && n.lanes*size < lineBytes: // it would leave lines half written
-			continue
+		case !n.wholeLines(a) || g.Reduced > 0 && !inOrder && n.lanes*size < lineBytes:
+			continue // a line that is left half written costs far more than it saves
+		case !inOrder:
+			n.abreast = max(n.abreast, lineBytes/(n.lanes*size))
 		}
 		if n.streams[a.buffer] == nil {
 			n.streams[a.buffer] = n.Kernel.Argument(ir.I64, 0)
@@ -63,11 +65,11 @@ func (n *nest) bytesOf(a access) int {
 	return min(points, a.buffer.Len) * a.buffer.DType.Size()
 }
 
-// regular reports whether all the vectors of a are aligned if its buffer is.
-func (n *nest) regular(a access) bool {
+// wholeLines reports whether each run of a along the lanes is whole cache lines, if its buffer is.
+func (n *nest) wholeLines(a access) bool {
 	gaps := append(slices.Clone(a.index.Strides), a.index.Offset)
 	gaps[n.axis] = n.Group.Shape[n.axis]
-	return !slices.ContainsFunc(gaps, func(gap int) bool { return gap%n.lanes != 0 })
+	return !slices.ContainsFunc(gaps, func(gap int) bool { return gap*a.buffer.DType.Size()%lineBytes != 0 })
 }
 
 // misalignment returns how many elements past an aligned vector a streamed store is at p.

@@ -19,9 +19,9 @@ func (n *nest) loadTile(p *emit.Point) {
 		for i, place := range n.tilePlaces(p, a) {
 			vectors[i] = place.Load()
 		}
-		n.held[a.expr] = n.scratch(a.expr, n.width)
+		n.held[a.expr] = n.scratch(a.expr, n.abreast*n.width)
 		for i, v := range deinterleave(vectors) {
-			n.inScratch(n.held[a.expr], i*n.lanes).Store(v)
+			n.inScratch(n.held[a.expr], n.slot.Add(i*n.lanes)).Store(v)
 		}
 	}
 }
@@ -35,6 +35,9 @@ func (n *nest) tilePlaces(p *emit.Point, a access) []ir.Place {
 	places, index := make([]ir.Place, n.width), p.Index(a.index)
 	for i := range places {
 		places[i] = n.Kernel.Memory(a.buffer).At(index).Lanes(n.lanes)
+		if n.width == n.lanes && n.prefetches() {
+			n.Kernel.Memory(a.buffer).At(index.Add(tilesAhead * n.lanes)).Prefetch()
+		}
 		index = index.Add(gap)
 	}
 	return places
@@ -52,7 +55,7 @@ func (n *nest) newOutput(stores []fusion.Store) *output {
 	o := &output{nest: n}
 	for i := range stores {
 		if a := storeOf(&stores[i]); n.tiled(a) {
-			o.delayed, o.tiles = append(o.delayed, a), append(o.tiles, n.scratch(a.expr, n.width))
+			o.delayed, o.tiles = append(o.delayed, a), append(o.tiles, n.scratch(a.expr, n.abreast*n.width))
 		} else {
 			o.direct = append(o.direct, a)
 		}
@@ -78,7 +81,7 @@ func (o *output) flush(p *emit.Point) {
 	for i, a := range o.delayed {
 		vectors := make([]*ir.Value, o.width)
 		for j := range vectors {
-			vectors[j] = o.inScratch(o.tiles[i], j*o.lanes).Load()
+			vectors[j] = o.inScratch(o.tiles[i], o.slot.Add(j*o.lanes)).Load()
 		}
 		vectors = interleave(vectors)
 		for j, place := range o.tilePlaces(p, a) {
