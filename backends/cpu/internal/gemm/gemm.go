@@ -1,11 +1,83 @@
 // Package gemm holds the CPU's templates for matmul and convolution.
+//
+// Both are one [product]: a left operand that is read in place, an element at a time, times a right
+// one that is read in vectors, usually from packed panels. A convolution differs only in having
+// several axes of rows and of depth. Depthwise convolution, which has no such form, stands apart.
 package gemm
 
 import (
+	"fmt"
+
 	"github.com/weft/weft/backends/cpu/internal/target"
+	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/driver"
+	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/fusion"
 )
 
 // Lower adds the launches of a group whose anchor is a matmul or a convolution.
-func Lower(*fusion.Group, *fusion.Lowering, target.Target) error { return driver.ErrUnsupported }
+func Lower(g *fusion.Group, l *fusion.Lowering, t target.Target) error {
+	elem := dtype.Compute(g.Anchor.DType)
+	j := &job{Lowering: l, group: g, target: t, elem: elem, lanes: t.VectorBytes / elem.Size()}
+	switch g.Anchor.Op {
+	case graph.OpMatMul:
+		j.matmul()
+	case graph.OpConv:
+		j.conv()
+	default:
+		return fmt.Errorf("%v as a product of matrices: %w", g.Anchor.Op, driver.ErrUnsupported)
+	}
+	return nil
+}
+
+// job is the lowering of one group.
+type job struct {
+	*fusion.Lowering
+	group  *fusion.Group
+	target target.Target
+	elem   dtype.DType // of the sums
+	lanes  int         // of a vector of them
+}
+
+func (j *job) matmul() {
+	p := matmulProduct(j.group.Anchor)
+	if j.target.Interpreted && j.elem.IsFloat() && j.blas(p) {
+		return
+	}
+	if j.prefersTransposed(p) {
+		j.transpose(p)
+	}
+	j.multiply("matmul", p)
+}
+
+// prefersTransposed reports whether vectors would lie better along p's rows than its columns.
+func (j *job) prefersTransposed(p *product) bool {
+	rows, depth := last(p.rows), last(p.depth)
+	switch g := j.group; {
+	case rows.len <= p.columns.len && rows.len < j.lanes:
+		return false
+	case p.columns.len <= dotRows:
+		return rows.stride[left] == 1 || depth.stride[left] == 1 && depth.len >= 2*j.lanes
+	default:
+		return g.Inner() == g.Anchor.RowAxes-1 && rows.len >= j.lanes // the result is stored transposed
+	}
+}
+
+// transpose transposes p, unless the epilogue has no axis that holds the new columns whole.
+func (j *job) transpose(p *product) {
+	g, rows := j.group, last(p.rows)
+	if g.Anchor.RowAxes > 0 && rows.stride[resultRow] == 1 && g.Shape[g.Anchor.RowAxes-1]%rows.len == 0 {
+		p.transpose()
+	}
+}
+
+func last[T any](s []T) T { return s[len(s)-1] }
+
+func ceilDiv(n, d int) int { return (n + d - 1) / d }
+
+func roundUp(n, unit int) int { return ceilDiv(n, unit) * unit }
+
+// share returns the size, a multiple of unit, of the fewest even parts of n that are about most.
+func share(n, most, unit int) int {
+	return roundUp(ceilDiv(n, ceilDiv(n, roundUp(max(most, 1), unit))), unit)
+}

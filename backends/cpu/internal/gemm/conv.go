@@ -1,0 +1,94 @@
+package gemm
+
+import (
+	"slices"
+
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/fusion"
+)
+
+// The axes of an image. A filter's are its height, its width, the inputs and the outputs.
+const (
+	imageAxis = iota
+	heightAxis
+	widthAxis
+	channelAxis
+)
+
+// The orders in which a copy of an image may hold its axes.
+var (
+	channelsLast  = []int{imageAxis, heightAxis, widthAxis, channelAxis}
+	channelsFirst = []int{imageAxis, channelAxis, heightAxis, widthAxis}
+)
+
+func (j *job) conv() {
+	anchor := j.group.Anchor
+	x, filter, w := anchor.Operands[0], anchor.Operands[1], graph.WindowOf(anchor.Ints)
+	inputs, outputs := filter.Shape[2], filter.Shape[3]/w.Groups // of one group
+	padded := w.Before != [2]int{} || w.After != [2]int{}
+	switch {
+	case inputs == 1 && outputs == 1 && w.Groups > dotRows:
+		j.depthwise(x, filter, w)
+	case outputs <= dotRows && w.Stride[1] == 1 && anchor.Shape[widthAxis] >= j.lanes/2:
+		// Too few channels to fill a vector, so the vectors go along the image's rows.
+		if padded || x.Strides[widthAxis] != 1 {
+			x = j.copyImage(x, w, channelsFirst, j.elem)
+		}
+		p := convProduct(x, filter, w, anchor.Shape)
+		j.transpose(p)
+		j.multiply("conv", p)
+	default:
+		if padded || x.Buffer.DType != j.elem || inputs > 1 && x.Strides[channelAxis] != 1 {
+			x = j.copyImage(x, w, channelsLast, j.elem)
+		}
+		j.multiply("conv", convProduct(x, filter, w, anchor.Shape))
+	}
+}
+
+// convProduct describes the convolution of an image that needs no more padding.
+func convProduct(x, filter fusion.View, w graph.Window, out []int) *product {
+	inputs, outputs := filter.Shape[2], filter.Shape[3]/w.Groups
+	p := productOf(x, filter)
+	p.batch = []axis{{w.Groups, strides{left: inputs * x.Strides[channelAxis], right: outputs * filter.Strides[3], resultColumn: outputs}}}
+	p.rows = []axis{
+		{out[imageAxis], strides{left: x.Strides[imageAxis], resultRow: out[heightAxis] * out[widthAxis]}},
+		{out[heightAxis], strides{left: w.Stride[0] * x.Strides[heightAxis], resultRow: out[widthAxis]}},
+		{out[widthAxis], strides{left: w.Stride[1] * x.Strides[widthAxis], resultRow: 1}},
+	}
+	p.columns = axis{outputs, strides{right: filter.Strides[3], resultColumn: 1}}
+	p.depth = []axis{
+		{filter.Shape[0], strides{left: w.Dilation[0] * x.Strides[heightAxis], right: filter.Strides[0]}},
+		{filter.Shape[1], strides{left: w.Dilation[1] * x.Strides[widthAxis], right: filter.Strides[1]}},
+		{inputs, strides{left: x.Strides[channelAxis], right: filter.Strides[2]}},
+	}
+	p.simplify()
+	return p
+}
+
+// copyImage returns a copy of x with the window's padding around it, its axes stored in an order.
+func (j *job) copyImage(x fusion.View, w graph.Window, order []int, t dtype.DType) fusion.View {
+	shape, offset := slices.Clone(x.Shape), x.Offset
+	var inside fusion.Region
+	for i, axis := range []int{heightAxis, widthAxis} {
+		if w.Before[i]+w.After[i] == 0 {
+			continue
+		}
+		shape[axis] += w.Before[i] + w.After[i]
+		offset -= w.Before[i] * x.Strides[axis]
+		// Counting in channels lets the width and the channels be copied as one axis.
+		unit, strides := 1, make([]int, len(shape))
+		if axis == widthAxis && last(order) == channelAxis && x.Strides[axis] == shape[channelAxis]*x.Strides[channelAxis] {
+			unit, strides[channelAxis] = shape[channelAxis], 1
+		}
+		strides[axis] = unit
+		bound := fusion.Affine{Offset: -w.Before[i] * unit, Strides: pick(strides, order)}
+		inside = append(inside, fusion.Bound{Affine: bound, Len: x.Shape[axis] * unit})
+	}
+	from := fusion.View{Buffer: x.Buffer, Shape: pick(shape, order), Affine: fusion.Affine{Offset: offset, Strides: pick(x.Strides, order)}}
+	to := fusion.View{Buffer: j.copyOf(from, inside, t), Shape: shape, Affine: fusion.Affine{Strides: make([]int, len(shape))}}
+	for i, stride := range graph.Shape(from.Shape).Strides() {
+		to.Strides[order[i]] = stride
+	}
+	return to
+}

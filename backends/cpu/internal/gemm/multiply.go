@@ -1,0 +1,199 @@
+package gemm
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ir"
+)
+
+// multiplier builds the kernel of a product.
+type multiplier struct {
+	*fusion.Kernel
+	*plan
+	product *product
+	vector  ir.Type
+
+	operands [2]*ir.Memory
+	sums     *ir.Memory // tiles of sums, each by rows
+	epilogue *epilogue
+
+	rowWalk, pieceWalk, stepWalk, columnWalk walk
+}
+
+// tile is the part of a product whose sums are in registers together.
+type tile struct {
+	origin  position  // of its batch and its first column
+	rows    span      // which may be fewer than its height
+	columns *ir.Value // how many of its width are real
+	sums    *ir.Value // where it lies in the scratch
+}
+
+// multiply adds the launches of a product.
+func (j *job) multiply(name string, p *product) {
+	pl := j.plan(p)
+	name += "_" + string(pl.method)
+	splits := ceilDiv(pl.pieces, pl.split)
+	if splits == 1 {
+		j.launch(name, p, pl, j.group)
+		return
+	}
+	partial := j.partialSums(splits)
+	j.launch(name+"_split", p, pl, partial)
+	j.finish(partial.Stores[0].Buffer)
+}
+
+func (j *job) launch(name string, p *product, pl *plan, g *fusion.Group) {
+	k := j.Kernel(name, 1, ir.I64)
+	inner := last(p.depth)
+	pieces := append(slices.Clone(p.depth[:len(p.depth)-1]), axis{ceilDiv(inner.len, pl.piece), inner.times(pl.piece)})
+	m := &multiplier{
+		Kernel: k, plan: pl, product: p, vector: ir.TypeOf(j.elem).Vec(j.lanes),
+		operands: [2]*ir.Memory{k.Memory(p.buffers[left]), k.Memory(p.buffers[right])},
+		epilogue: j.newEpilogue(k, g, p.columns.len, p.transposed),
+		rowWalk:  newWalk(k, p.rows...), pieceWalk: newWalk(k, pieces...),
+		stepWalk: newWalk(k, inner), columnWalk: newWalk(k, p.columns),
+	}
+	if pl.method == packed && inner.stride[right] == pl.width {
+		m.stepWalk.strides[right][0] = k.Int(pl.width)
+	}
+	// A tile that is finished in one block leaves its place to the next.
+	tileStride, room := 0, pl.rows*pl.width
+	if pl.block < pl.split {
+		tileStride, room = room, sumsBytes/j.elem.Size()
+	}
+	m.sums = k.Shared(j.elem, room)
+
+	task, count := tasks(k, cut{pl.pieces, pl.split}, cut{size(p.batch), pl.taskBatch},
+		cut{p.columns.len, pl.taskColumns}, cut{size(p.rows), pl.taskRows})
+	depth, batch, columns, rows := task[0], task[1], task[2], task[3]
+	start := position{k.Size(p.offsets[left]), k.Size(p.offsets[right]), k.Int(0), k.Int(0)}
+	if g != j.group {
+		resultRows, _ := j.resultShape()
+		start[resultRow] = depth.first.Div(k.Size(pl.split)).Mul(k.Size(resultRows))
+	}
+	batchWalk, block := newWalk(k, p.batch...), k.Size(pl.block)
+	k.For(batch.first, batch.end, 1, func(b *ir.Value) {
+		origin := start.plus(batchWalk.at(b))
+		k.For(depth.first, depth.end, block, func(first *ir.Value) {
+			pieces := depth.part(first, block)
+			m.eachTile(origin, rows, columns, tileStride, func(t tile) {
+				m.accumulate(t, pieces, depth.first)
+				k.If(pieces.end.Eq(depth.end), func() { m.finish(t) })
+			})
+		})
+	})
+	k.Launch(count)
+}
+
+// eachTile goes through a task row by row, so that the left operand is fetched once and the result
+// is written in order.
+func (m *multiplier) eachTile(origin position, rows, columns span, tileStride int, visit func(tile)) {
+	sums, firstPanel := m.Var(m.Int(0)), columns.first.Div(m.Int(m.width))
+	m.For(rows.first, rows.end, m.rows, func(row *ir.Value) {
+		panel := m.Var(origin[right].Add(firstPanel.Mul(m.Size(m.panelStride))))
+		m.For(columns.first, columns.end, m.width, func(column *ir.Value) {
+			t := tile{origin.plus(m.columnWalk.at(column)), rows.part(row, m.rows), columns.end.Sub(column).Min(m.width), sums.Get()}
+			t.origin[right] = panel.Get()
+			visit(t)
+			sums.Set(t.sums.Add(m.Size(tileStride)))
+			panel.Set(t.origin[right].Add(m.Size(m.panelStride)))
+		})
+	})
+}
+
+// accumulate adds some pieces of depth to a tile's sums, which started at the piece start.
+func (m *multiplier) accumulate(t tile, pieces span, start *ir.Value) {
+	ofHeight := func(height int) func() {
+		return func() {
+			// A row past the end repeats the last one, and is never finished.
+			rows := make([]*ir.Value, height)
+			for r := range rows {
+				rows[r] = t.origin[left].Add(m.rowWalk.at(t.rows.first.Add(r).Min(t.rows.end.Sub(1)))[left])
+			}
+			run := m.Size(m.run)
+			m.For(pieces.first, pieces.end, run, func(first *ir.Value) {
+				if m.method == dotted {
+					m.dotProducts(t, rows, pieces.part(first, run), first.Ne(start))
+				} else {
+					m.outerProducts(t, rows, pieces.part(first, run), first.Ne(start))
+				}
+			})
+		}
+	}
+	if short := shortTile(size(m.product.rows) % m.rows); 0 < short && short < m.rows {
+		m.IfElse(t.rows.len().Gt(short), ofHeight(m.rows), ofHeight(short))
+	} else {
+		ofHeight(m.rows)()
+	}
+}
+
+// eachPiece visits the pieces of a run, with where they start and how many steps they have.
+func (m *multiplier) eachPiece(run span, visit func(at position, steps *ir.Value)) {
+	m.For(run.first, run.end, 1, func(piece *ir.Value) {
+		most := m.Size(m.piece)
+		rest := m.Size(last(m.product.depth).len).Sub(last(m.pieceWalk.coords(piece)).Mul(most))
+		visit(m.pieceWalk.at(piece), rest.Min(most))
+	})
+}
+
+// outerProducts sums one run for a tile whose rows start at the given indices.
+func (m *multiplier) outerProducts(t tile, rows []*ir.Value, run span, onto *ir.Value) {
+	lanes := m.vector.Lanes
+	acc := newAccumulators(m.Builder, m.vector, len(rows), m.width/lanes)
+	masks := make([]*ir.Value, len(acc[0]))
+	if rest := m.product.columns.len % m.width; rest != 0 && m.method != packed {
+		for c := rest / lanes; c < len(masks); c++ {
+			masks[c] = firstLanes(t.columns.Sub(c*lanes), lanes)
+		}
+	}
+	m.eachPiece(run, func(at position, steps *ir.Value) {
+		acc.run(steps, func(step *ir.Value, r int) *ir.Value {
+			return m.operands[left].At(rows[r].Add(at[left]).Add(m.stepWalk.at(step)[left])).Load()
+		}, func(step *ir.Value, c int) *ir.Value {
+			index := t.origin[right].Add(at[right]).Add(m.stepWalk.at(step)[right])
+			return m.operands[right].At(index.Add(c * lanes)).Lanes(lanes).Masked(masks[c]).Load()
+		}, nil)
+	})
+	acc.save(onto, func(r, c int) ir.Place { return m.sums.At(t.sums.Add(r*m.width + c*lanes)).Lanes(lanes) })
+}
+
+// dotProducts is outerProducts with the vectors along the depth, for a few columns at a time.
+func (m *multiplier) dotProducts(t tile, rows []*ir.Value, run span, onto *ir.Value) {
+	lanes, together := m.vector.Lanes, min(4, m.width)
+	if m.product.columns.len == 1 {
+		together = 1
+	} else if len(rows) > 2 {
+		together = 2
+	}
+	m.For(0, t.columns, together, func(column *ir.Value) {
+		acc := newAccumulators(m.Builder, m.vector, len(rows), together)
+		columns := make([]*ir.Value, together)
+		for c := range columns {
+			columns[c] = t.origin[right].Add(m.columnWalk.at(column.Add(c).Min(t.columns.Sub(1)))[right])
+		}
+		m.eachPiece(run, func(at position, steps *ir.Value) {
+			along := func(side int, starts []*ir.Value, mask *ir.Value) factor {
+				return func(step *ir.Value, i int) *ir.Value {
+					return m.operands[side].At(starts[i].Add(at[side]).Add(step.Mul(lanes))).Lanes(lanes).Masked(mask).Load()
+				}
+			}
+			whole, rest := steps.Div(lanes), steps.And(lanes-1)
+			acc.run(whole, along(left, rows, nil), along(right, columns, nil), nil)
+			m.If(rest.Ne(0), func() {
+				mask := firstLanes(rest, lanes)
+				acc.step(whole, along(left, rows, mask), along(right, columns, mask))
+			})
+		})
+		acc.each(func(r, c int, sum *ir.Var) {
+			place := m.sums.At(t.sums.Add(column).Add(r*m.width + c))
+			place.Store(sumLanes(sum.Get()).Add(place.Masked(onto).Load()))
+		})
+	})
+}
+
+func (m *multiplier) finish(t tile) {
+	m.For(0, t.rows.len(), 1, func(r *ir.Value) {
+		m.epilogue.line(t.origin.plus(m.rowWalk.at(t.rows.first.Add(r))), t.columns, m.sums, t.sums.Add(r.Mul(m.width)))
+	})
+}
