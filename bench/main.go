@@ -11,7 +11,8 @@
 // work's fewest bytes or operations, at the rate measured in the same run, divided by Weft's.
 //
 // The peers need a Python with torch, and on the CPU also onnx, onnxruntime and a C++ compiler.
-// The Go peers run too when the command is given in the repository's root.
+// The Go peers run too when the command is given in the repository's root. They have columns of
+// their own, and no part in the ratio.
 package main
 
 import (

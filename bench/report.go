@@ -57,6 +57,9 @@ func (r *report) row(res result) {
 	var ratio, need, verdict, share string
 	if res.Ratio > 0 {
 		ratio, need, verdict = fmt.Sprintf("%.2f", res.Ratio), fmt.Sprint(res.Need), verdictOf(res.Met)
+		if res.Met && res.Ratio < res.Need {
+			verdict = "limit" // met by its share of the limit, not by its ratio
+		}
 	}
 	if res.Share > 0 {
 		share = fmt.Sprintf("%3.0f%% of %s", 100*res.Share, res.Limit)

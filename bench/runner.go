@@ -24,7 +24,7 @@ type result struct {
 	Peers    map[string]float64 `json:"peers,omitempty"`
 	Failed   map[string]string  `json:"failed_peers,omitempty"`
 	Saved    bool               `json:"saved,omitempty"` // the peers' times are from another run
-	Ratio    float64            `json:"ratio,omitempty"` // the fastest peer's time ÷ Weft's
+	Ratio    float64            `json:"ratio,omitempty"` // the fastest time of PyTorch or ONNX Runtime ÷ Weft's
 	Need     float64            `json:"need,omitempty"`
 	Share    float64            `json:"share,omitempty"` // the least time that the machine allows ÷ Weft's
 	Limit    string             `json:"limit,omitempty"` // what sets that time
@@ -137,6 +137,8 @@ func (r *runner) measure(row row) result {
 			maps.Copy(res.Failed, failed)
 		}
 	}
+	// A limit that was measured in a busy moment would flatter Weft, so it is measured twice.
+	least, what := r.floor(row.workload, t.outputBytes)
 	race(contenders, r.rounds, pick(r.gpu, 20*time.Millisecond, 10*time.Millisecond))
 	for _, c := range contenders[1:] {
 		if c.err != nil {
@@ -154,12 +156,14 @@ func (r *runner) measure(row row) result {
 	}
 
 	res.Time = weft.microseconds()
-	if r.peers || !r.json {
-		least, what := r.floor(row.workload, t.outputBytes)
-		res.Share, res.Limit = 1e6*least/res.Time, what
+	if again, whatAgain := r.floor(row.workload, t.outputBytes); again < least {
+		least, what = again, whatAgain
 	}
-	if len(res.Peers) > 0 {
-		res.Ratio, res.Need = slices.Min(slices.Collect(maps.Values(res.Peers)))/res.Time, row.need
+	res.Share, res.Limit = 1e6*least/res.Time, what
+	rivals := maps.Clone(res.Peers)
+	maps.DeleteFunc(rivals, func(name string, _ float64) bool { return slices.Contains(goPeers, name) })
+	if len(rivals) > 0 {
+		res.Ratio, res.Need = slices.Min(slices.Collect(maps.Values(rivals)))/res.Time, row.need
 		res.Met = res.Ratio >= res.Need || res.Share >= pick(r.gpu, enoughOfCPU, enoughOfGPU)
 	}
 	return res
@@ -169,8 +173,8 @@ func (r *runner) measure(row row) result {
 // workload, whichever take longer, and names that limit. It returns 0 if it does not know.
 // The CPU is measured beside each row, since its load changes; a GPU is measured by the peers.
 func (r *runner) floor(w workload, outputBytes int) (seconds float64, what string) {
-	if w.Kind == "tiny" {
-		return 0, "" // it measures overhead
+	if w.Kind == "tiny" || r.json && !r.peers {
+		return 0, "" // tiny measures overhead, and plain JSON gives the time alone
 	}
 	bytes, work := inputBytes(w)+outputBytes, operations(w)
 	bandwidth, peak := r.saved.Limits["bytes"], r.saved.Limits[w.DType]

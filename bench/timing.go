@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -67,7 +68,7 @@ func (c *contender) turn() error {
 	return nil
 }
 
-func (c *contender) microseconds() float64 { return 1e6 * median(c.samples) }
+func (c *contender) microseconds() float64 { return math.Round(1e9*median(c.samples)) / 1e3 }
 
 func median(values []float64) float64 {
 	sorted := slices.Sorted(slices.Values(values))

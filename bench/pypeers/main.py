@@ -28,6 +28,7 @@ class Peers:
         self.device, self.threads, self.names = device, threads, names
         self.gpu = device != "cpu"
         self.calls: dict[str, Call] = {}
+        self.model: Model | None = None  # keeps the inputs, of which a CUDA graph has only the addresses
         torch.set_num_threads(threads)
         torch.set_grad_enabled(False)
         torch.set_float32_matmul_precision("highest")
@@ -63,13 +64,13 @@ class Peers:
                 pool.submit(compile_only, self.device, self.threads, w)
 
     def load(self, w: Workload) -> Reply:
-        self.calls = {}
+        self.calls, self.model = {}, None
         torch.compiler.reset()
         gc.collect()
         if self.gpu:
             torch.cuda.empty_cache()
         inputs = make_inputs(w, self.device)
-        model = Model(w, inputs)
+        self.model = model = Model(w, inputs)
         eager = functools.partial(model.dense, *model.operands(list(model.arguments)))
         compiled = functools.partial(torch.compile(model, dynamic=False, fullgraph=True), *model.arguments)
         want = eager()

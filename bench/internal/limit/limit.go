@@ -3,6 +3,7 @@ package limit
 
 import (
 	"bytes"
+	"math"
 	"sync"
 	"time"
 )
@@ -10,10 +11,20 @@ import (
 // Copy returns the bytes a second, read plus written, at which the threads copy. It touches size
 // bytes in all, so the caches help it as much as they help a workload of that size.
 func Copy(size, threads int) float64 {
-	return best(threads, func() func() int {
-		src, dst := touched(size/threads/2), touched(size/threads/2)
-		return func() int { return 2 * copy(dst, src) }
-	})
+	// Go copies a long run with string instructions or around the cache, and a short one with plain
+	// vector moves. Which is faster depends on the processor and the size.
+	inRuns := func(run int) float64 {
+		return best(threads, func() func() int {
+			src, dst := touched(size/threads/2), touched(size/threads/2)
+			return func() int {
+				for i := 0; i < len(src); {
+					i += copy(dst[i:], src[i:i+min(run, len(src)-i)])
+				}
+				return 2 * len(src)
+			}
+		})
+	}
+	return max(inRuns(math.MaxInt), inRuns(1024))
 }
 
 // Read is Copy for threads that only read.
@@ -46,7 +57,7 @@ func touched(size int) []byte { return bytes.Repeat([]byte{1}, max(size, 4096)) 
 // best gives each thread a step, which returns how much work it did, and returns the highest
 // rate of several trials in which all the threads repeat their steps.
 func best(threads int, newStep func() func() int) float64 {
-	const trials, length, between = 7, 10 * time.Millisecond, 1 << 20
+	const trials, length, between = 5, 10 * time.Millisecond, 1 << 20
 	steps := make([]func() int, threads)
 	for i := range steps {
 		steps[i] = newStep()
