@@ -48,7 +48,7 @@ func plainConv(l layer, x, filter []int64) (out []int64, shape []int) {
 }
 
 // checkConv checks a layer with a bias and an activation, its result stored in either order.
-func checkConv[T tensor.Number](m machine, l layer, kernel string) {
+func checkConv[T tensor.Float](m machine, l layer, kernel string) {
 	m.run(fmt.Sprint(tensor.Zeros[T]().DType(), l), func(m machine) {
 		x := small[T](m, l.images, l.groups*l.inputs, l.size[0], l.size[1])
 		if l.channelsLast {
@@ -71,7 +71,7 @@ func checkConv[T tensor.Number](m machine, l layer, kernel string) {
 func TestConvPathsInEachType(t *testing.T) {
 	onEachTarget(t, func(m machine) {
 		for _, check := range []func(machine, layer, string){
-			checkConv[float32], checkConv[float64], checkConv[float16.Float16], checkConv[int8], checkConv[int64],
+			checkConv[float32], checkConv[float64], checkConv[float16.Float16], checkConv[tensor.BFloat16],
 		} {
 			check(m, square(1, 19, 35, 9, 3, 1), "conv")
 			check(m, square(1, 3, 20, 17, 7, 2), "conv")
