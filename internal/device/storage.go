@@ -45,6 +45,12 @@ func (d *Device) OnHost(data []byte, borrowed bool) *Storage {
 	return &Storage{Device: d, Memory: driver.Memory{Host: data, Size: len(data)}, borrowed: borrowed}
 }
 
+// Lend makes the zero Storage s borrow data on a host device, and returns it.
+func (s *Storage) Lend(d *Device, data []byte) *Storage {
+	s.Device, s.Memory, s.borrowed = d, driver.Memory{Host: data, Size: len(data)}, true
+	return s
+}
+
 // Alloc returns storage with undefined contents.
 func (d *Device) Alloc(bytes int) (*Storage, error) {
 	s := &Storage{Device: d}

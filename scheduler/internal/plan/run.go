@@ -18,6 +18,7 @@ type Frame struct {
 	Outputs []*device.Storage // set by Run
 
 	memory []driver.Memory // by buffer
+	into   device.Storage  // stands for Into, without an allocation
 }
 
 // Reset empties the frame, so that it keeps nothing alive.
@@ -25,6 +26,9 @@ func (f *Frame) Reset() {
 	clear(f.Inputs)
 	clear(f.Outputs)
 	clear(f.memory)
+	if f.Into != nil {
+		f.into = device.Storage{}
+	}
 	f.Inputs, f.Scalars, f.Into, f.Outputs, f.memory = f.Inputs[:0], f.Scalars[:0], nil, f.Outputs[:0], f.memory[:0]
 }
 
@@ -99,7 +103,7 @@ func (p *Plan) allocOutputs(f *Frame) error {
 		case p.Replaces(i):
 			out, err = f.Inputs[buffer.ID].Share()
 		case i == 0 && f.Into != nil && !overlapsAny(f.Into, f.Inputs):
-			out = p.device.OnHost(f.Into, true)
+			out = f.into.Lend(p.device, f.Into)
 		default:
 			out, err = p.device.Alloc(bytesOf(buffer))
 		}
