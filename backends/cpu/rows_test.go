@@ -21,7 +21,7 @@ var reductions = []struct{ shape, axes []int }{
 	{[]int{1003, 2}, []int{1}}, {[]int{101, 3}, []int{1}}, {[]int{101, 8}, []int{1}}, {[]int{101, 16}, []int{1}},
 	// Columns: narrow, wide, tall and split.
 	{[]int{3, 1003}, []int{0}}, {[]int{150, 13}, []int{0}}, {[]int{1100, 67}, []int{0}}, {[]int{4500, 16}, []int{0}},
-	{[]int{301, 3}, []int{0}}, {[]int{66003, 2}, []int{0}}, {[]int{5, 41, 35}, []int{1}},
+	{[]int{301, 3}, []int{0}}, {[]int{66003, 2}, []int{0}}, {[]int{5, 41, 35}, []int{1}}, {[]int{19, 300, 12}, []int{1}},
 	// Several reduced axes.
 	{[]int{37, 3, 21}, []int{0, 2}}, {[]int{7, 3, 5, 19}, []int{0, 2}}, {[]int{40, 2, 1700}, []int{0, 2}},
 }

@@ -65,5 +65,5 @@ func chunkLimit(g *fusion.Group, shape layout) int {
 	if length <= tall || length*g.Rows() <= longRow {
 		return 0
 	}
-	return max(64, chunkPoints/g.Shape[shape.axis])
+	return min(max(64, chunkPoints/g.Shape[shape.axis]), 256)
 }
