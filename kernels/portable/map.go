@@ -21,8 +21,12 @@ func (d device) lowerMap(g *fusion.Group) {
 		lanes = fitLanes(lanes, g.Shape[inner])
 	}
 	places := newWalk(g, 0, rank, inner, lanes)
-	batch := batchSize(g, ^fusion.Axes(0), lanes, knob("MAPWORDS", 16))
-	batch = min(batch, floorPow2(places.size()/d.wave()))
+	// One vector a thread keeps the memory busy, unless the threads spend long on each.
+	registers := 4
+	if lanes > 1 && g.Cost() > 16 {
+		registers = 8
+	}
+	batch := min(batchSize(g, lanes, registers), floorPow2(places.size()/d.wave()))
 
 	k := d.kernel("map", d.threads(), g.Extent())
 	e, locate, count := newEmitter(k, g), places.in(k), k.Size(places.size())

@@ -13,12 +13,14 @@ const (
 	loadWords = 32
 	// unrolledCost bounds the instructions of a batch of points, and so the time to compile them.
 	unrolledCost = 2048
+	// streamingPoints is the size of a domain whose data no cache would keep for the next kernel.
+	streamingPoints = 1 << 24
 )
 
 func newEmitter(k kernel, g *fusion.Group) *emit.Emitter {
 	e := emit.New(k.Kernel, g)
 	e.Aligned = true
-	e.Streaming = knob("STREAM", 0) == 1
+	e.Streaming = g.Rows()*g.RowLen() >= streamingPoints
 	return e
 }
 
@@ -74,11 +76,12 @@ func without(xs []int, i int) []int { return slices.Concat(xs[:i], xs[i+1:]) }
 func words(e fusion.Expr) int { return ceilDiv(e.DType.Size(), 4) }
 
 // batchSize returns how many places of the given lanes a thread should work on at once, if it may
-// have the given registers' worth of loads in flight. The places differ along the given axes.
-func batchSize(g *fusion.Group, axes fusion.Axes, lanes, registers int) int {
-	loads := 0
+// have the given registers' worth of loads in flight. Broadcast loads come from the cache, and so
+// do not count.
+func batchSize(g *fusion.Group, lanes, registers int) int {
+	loads, all := 0, fusion.Axes(1)<<len(g.Shape)-1
 	for _, e := range g.Exprs {
-		if e.Buffer != nil && (e.Kind == fusion.Gather || e.Index.Axes()&axes != 0) {
+		if e.Kind == fusion.Gather || e.Kind == fusion.Load && e.Index.Axes() == all {
 			loads += words(e)
 		}
 	}

@@ -63,7 +63,7 @@ type device struct {
 }
 
 // threads returns the size of an ordinary workgroup.
-func (d device) threads() int { return min(knob("THREADS", 256), d.MaxThreads) }
+func (d device) threads() int { return min(256, d.MaxThreads) }
 
 // wave returns roughly how many threads keep the device busy.
 func (d device) wave() int { return d.ComputeUnits * d.MaxThreads }

@@ -14,12 +14,17 @@ func (d device) rows(g *fusion.Group, t teams) {
 	k := d.kernel("rows", t.threads, g.Extent())
 	b := &rowsBuilder{teams: t, k: k, g: g, e: newEmitter(k, g), subgroup: d.SubgroupSize, locate: t.places.in(k)}
 	perPoint, perRow := g.SplitStores()
-	roots := stages(g)
+	roots, streaming := stages(g), b.e.Streaming
 	k.launch(t.groups(), func(group *ir.Value) {
+		if t.backwards {
+			group = k.Size(t.groups() - 1).Sub(group)
+		}
 		b.join(group)
 		for i, pass := range g.Passes() {
+			b.e.Streaming = streaming && (t.held || len(slices.Concat(roots[i+1:]...)) == 0) // not if it is read again
 			b.reduce(b.e.Reducers(pass), roots[i])
 		}
+		b.e.Streaming = streaming
 		if len(perPoint) > 0 {
 			b.sweep(emit.Roots(perPoint), func(points []*emit.Point) { storeAll(g, points, perPoint) })
 		}
@@ -42,6 +47,7 @@ type rowsBuilder struct {
 	row     *emit.Point   // what is the same all along the row
 	length  *ir.Value     // the places of a full row, or 0 if this team has no row
 	points  []*emit.Point // this thread's, if the row is held
+	turned  bool          // the next loop over the row starts at its end
 	scratch *ir.Memory    // one slot for each thread
 }
 
@@ -106,18 +112,32 @@ func (b *rowsBuilder) sweep(roots []int, visit func([]*emit.Point)) {
 		}
 		return
 	}
-	b.k.For(b.member, b.length, b.batch*b.size, func(first *ir.Value) { batch(b.pointsFrom(first, b.batch)) })
+	// Each loop starts where the last one ended, with what is still in the cache.
+	stride := b.batch * b.size
+	b.k.For(0, b.length, stride, func(first *ir.Value) {
+		if b.turned {
+			first = b.k.Size((b.places.size() - 1) / stride * stride).Sub(first)
+		}
+		batch(b.pointsFrom(first.Add(b.member), b.batch))
+	})
+	b.turned = !b.turned
 }
 
 // reduce does one pass, after which every member knows its results.
 func (b *rowsBuilder) reduce(reducers []emit.Reducer, args []int) {
-	sums := make([]*ir.Var, len(reducers))
-	for i, r := range reducers {
+	var distinct []emit.Reducer
+	for _, r := range reducers {
+		if !slices.ContainsFunc(distinct, sameTotal(r)) {
+			distinct = append(distinct, r)
+		}
+	}
+	sums := make([]*ir.Var, len(distinct))
+	for i, r := range distinct {
 		sums[i] = b.k.Var(r.Identity(b.row.Lanes))
 	}
 	b.sweep(args, func(points []*emit.Point) {
 		preload(b.g, points, args)
-		for i, r := range reducers {
+		for i, r := range distinct {
 			terms := make([]*ir.Value, len(points))
 			for j, p := range points {
 				terms[j] = r.Term(p)
@@ -129,8 +149,19 @@ func (b *rowsBuilder) reduce(reducers []emit.Reducer, args []int) {
 			sums[i].Set(r.Combine(sums[i].Get(), term))
 		}
 	})
-	for i, r := range reducers {
-		r.Finish(b.row, b.combine(r, sums[i].Get()))
+	totals := make([]*ir.Value, len(distinct))
+	for i, r := range distinct {
+		totals[i] = b.combine(r, sums[i].Get())
+	}
+	for _, r := range reducers {
+		r.Finish(b.row, totals[slices.IndexFunc(distinct, sameTotal(r))])
+	}
+}
+
+// sameTotal returns a test for the reducers that accumulate what r does, as a sum and a mean can.
+func sameTotal(r emit.Reducer) func(emit.Reducer) bool {
+	return func(other emit.Reducer) bool {
+		return r.Arg() == other.Arg() && r.Type() == other.Type() && (r.Op() == other.Op() || r.Rounds() && other.Rounds())
 	}
 }
 

@@ -3,6 +3,7 @@ package portable
 import (
 	"slices"
 
+	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
 )
@@ -10,8 +11,9 @@ import (
 const (
 	// longestRun is the most terms that a thread adds to one accumulator in turn.
 	longestRun = 64
-	// heldWords is how many registers a thread may fill with its share of a row.
-	heldWords = 32
+	// heldWords is how many registers a thread may fill with its share of a row. One of the largest
+	// workgroup has half as many.
+	heldWords = 64
 )
 
 // teams is the layout of a rows group. A team of threads shares a row, or a vector of rows, and
@@ -30,7 +32,8 @@ type teams struct {
 	batch   int  // how many of them it works on at once
 	held    bool // they are unrolled, and what a later pass needs stays in registers
 
-	chunk int // the length of row that this layout is best at
+	backwards bool // the first workgroup takes the last rows
+	chunk     int  // the length of row that this layout is best at
 }
 
 // perGroup returns the number of teams in a workgroup.
@@ -43,18 +46,41 @@ func (t teams) groups() int { return ceilDiv(t.rows.size(), t.perGroup()) }
 func (d device) lowerRows(g *fusion.Group) {
 	t := d.planTeams(g)
 	idle := t.steps > 16 && 4*t.groups() < d.ComputeUnits || t.steps > 64 && t.groups() < 2*d.ComputeUnits
-	if !idle && t.steps <= longestRun*min(t.batch, 4) {
+	if g.RowLen() <= t.chunk || !idle && t.steps <= longestRun*min(t.batch, 4) {
 		d.rows(g, t)
 		return
 	}
-	for i, part := range g.Split(d.lowering, t.chunk) {
-		switch {
-		case part.Reduced == 0:
-			d.lowerMap(part)
-		case i%2 == 0: // the chunks, which are short enough
-			d.rows(part, d.planTeams(part))
-		default:
-			d.lowerRows(part)
+	parts := g.Split(d.lowering, t.chunk)
+	for ; len(parts) > 1; parts = parts[2:] {
+		chunks, combine := parts[0], parts[1]
+		if t.columns && combine.Rows() < 8*d.ComputeUnits {
+			transposePartials(chunks, combine)
+		}
+		// What was read or written last may still be in the cache, so the chunks start at the end,
+		// and leave the start there for the map that follows.
+		layout := d.planTeams(chunks)
+		layout.backwards = true
+		d.rows(chunks, layout)
+		d.lowerRows(combine)
+	}
+	for _, final := range parts {
+		d.lowerMap(final)
+	}
+}
+
+// transposePartials makes each row's partial results contiguous, where a split along columns has
+// laid them out a chunk at a time. With few rows, only that lets a whole workgroup read one well.
+func transposePartials(chunks, combine *fusion.Group) {
+	kept := len(combine.Kept())
+	from := graph.Shape(combine.Shape).Strides()
+	parts := graph.Shape(chunks.Kept()[:len(chunks.Kept())-kept])
+	to := slices.Concat(parts.Strides(), from[:kept], make([]int, chunks.Reduced))
+	for i, s := range chunks.Stores {
+		chunks.Stores[i].Index.Strides = to
+		for j, e := range combine.Exprs {
+			if e.Buffer == s.Buffer {
+				combine.Exprs[j].Index.Strides = from
+			}
 		}
 	}
 }
@@ -73,9 +99,13 @@ func (d device) planTeams(g *fusion.Group) teams {
 		return d.arrange(g, inner, lanes, 1)
 	}
 
-	// Neighbours read a cache line or two between them. A small group is short of threads rather
-	// than of bandwidth, and gives that up.
-	width := min(ceilPow2(g.Shape[inner]/lanes), max(32/lanes, knob("WIDTH", 8)), d.MaxThreads/4)
+	// Neighbours read a cache line between them, or half of one to leave room for longer rows. A
+	// small group is short of threads rather than of bandwidth, and gives that up.
+	width := 32 / lanes
+	if liveWords(g) > 0 {
+		width = min(width, 16)
+	}
+	width = min(max(width, 8), ceilPow2(g.Shape[inner]/lanes), d.MaxThreads/4)
 	t := d.arrange(g, inner, lanes, width)
 	small := g.Rows()*g.RowLen() <= 4*d.wave()
 	for small && t.steps > 4 && t.groups() < d.ComputeUnits && width*lanes > 1 {
@@ -92,32 +122,37 @@ func (d device) arrange(g *fusion.Group, inner, lanes, width int) teams {
 		inner: inner, lanes: lanes, columns: inner < kept,
 		rows:   newWalk(g, 0, kept, inner, lanes),
 		places: newWalk(g, kept, len(g.Shape), inner, lanes),
-		batch:  batchSize(g, g.ReducedAxes(), lanes, knob("ROWWORDS", loadWords)),
+		batch:  batchSize(g, lanes, loadWords),
 	}
 	places, live := t.places.size(), liveWords(g)
 
-	// A member's share should outweigh the cost of combining it with the others.
-	share := max(knob("SHARE", 16)/lanes, 1)
+	// A member's share must outweigh the cost of combining it with the others, which along columns
+	// is paid for each lane and each pass. Large shares go with small workgroups, so that a compute
+	// unit has room for several, and some load while others add.
+	elements, threads := 16, d.threads()
 	if t.columns {
-		share = max(knob("COLSHARE", 32)/lanes, 1)
+		passes := min(len(g.Passes()), 2)
+		elements, threads = min(32, 16*lanes)*passes, threads/max(passes, 1)
 	}
-	share = min(share, 16, floorPow2(heldWords/lanes/max(live, 1)))
-	t.chunk = max(min(knob("CHUNK", 512), d.MaxThreads)/width*share*t.places.lanes, 2)
+	share := max(min(elements, heldWords/max(live, 1))/lanes, 1)
+	t.chunk = max(threads/width*share*t.places.lanes, 2)
 
 	t.size = ceilPow2(ceilDiv(places, share))
-	if !t.columns { // a team should fill a 32-byte sector with each access
-		t.size = max(t.size, min(floorPow2(places/2), max(8/lanes, 2)))
+	if !t.columns { // each access of a team should fill a sector, and if the row is long a cache line
+		t.size = max(t.size, min(floorPow2(places/2), max(8/lanes, 2)), min(ceilPow2(places)/4, 32/lanes))
 	}
 	for t.size*t.rows.size() < d.wave()/2 && 2*t.size <= places {
 		t.size *= 2
 	}
 	t.size = min(t.size, d.MaxThreads/width)
-	t.threads = max(t.size*width, min(d.threads(), knob("ROWTHREADS", 256)))
+	t.threads = max(t.size*width, threads)
 	t.steps = ceilDiv(places, t.size)
 
-	unrolled := roundSteps(t.steps)
-	t.held = t.steps <= t.batch ||
-		live > 0 && unrolled*lanes*live <= heldWords && unrolled*lanes*g.Cost() <= 2*unrolledCost
+	unrolled, room := roundSteps(t.steps)*lanes, heldWords
+	if t.threads == d.MaxThreads {
+		room /= 2
+	}
+	t.held = t.steps <= t.batch || live > 0 && unrolled*live <= room && unrolled*g.Cost() <= 2*unrolledCost
 
 	// Pad a short inner axis, so that a workgroup reads whole lines of it.
 	if last := len(t.rows.shape) - 1; t.columns && ceilPow2(t.rows.shape[last]) == t.perGroup() {
@@ -126,13 +161,10 @@ func (d device) arrange(g *fusion.Group, inner, lanes, width int) teams {
 	return t
 }
 
-// roundSteps rounds n up to 1, 2, 3, 4, 6, 8, 12, 16, 24, …
+// roundSteps rounds n up to three significant bits: …, 7, 8, 10, 12, 14, 16, 20, …
 func roundSteps(n int) int {
-	up := ceilPow2(n)
-	if up >= 4 && n <= up/4*3 {
-		return up / 4 * 3
-	}
-	return up
+	unit := max(floorPow2(n)/4, 1)
+	return ceilDiv(n, unit) * unit
 }
 
 // stages returns the expressions that are needed at each point of a row: by each pass, and then by

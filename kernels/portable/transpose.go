@@ -53,7 +53,7 @@ func (d device) planTranspose(g *fusion.Group) (t transposition, ok bool) {
 	}
 
 	// Padding adds at most half to a tile.
-	area := floorPow2(min(knob("TILE", 16)*d.threads(), min(d.SharedBytes, 48<<10)*2/3/bytes, 2*unrolledCost/g.Cost()*d.threads()))
+	area := floorPow2(min(16*d.threads(), min(d.SharedBytes, 48<<10)*2/3/bytes, 2*unrolledCost/g.Cost()*d.threads()))
 	side := func(axis, most int) int {
 		if n := g.Shape[axis]; n <= min(8, most) {
 			return n
@@ -74,7 +74,7 @@ func (d device) planTranspose(g *fusion.Group) (t transposition, ok bool) {
 }
 
 func (d device) transpose(g *fusion.Group, t transposition) {
-	tiles := newWalk(g, 0, len(g.Shape), knob("ORDER", 0)*(t.read.axis-t.write.axis)+t.write.axis, 1)
+	tiles := newWalk(g, 0, len(g.Shape), t.write.axis, 1)
 	for _, side := range []edge{t.read, t.write} {
 		tiles.shape[slices.Index(tiles.axes, side.axis)] = ceilDiv(g.Shape[side.axis], side.len)
 	}

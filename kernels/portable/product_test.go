@@ -1,0 +1,66 @@
+package portable_test
+
+import (
+	"testing"
+
+	"github.com/x448/float16"
+
+	"github.com/weft/weft/ops"
+	"github.com/weft/weft/tensor"
+)
+
+// linear checks relu(a·b + bias), with b stored transposed if flipped is set.
+func linear[T tensor.Number](r rig, batches, rightBatches, m, n, depth int, flipped bool) {
+	a, b, bias := r.integers(-2, 3, batches, m, depth), r.integers(-2, 3, rightBatches, depth, n), r.integers(0, 9, n)
+	want := tabulate([]int{batches, m, n}, func(at []int) float64 {
+		sum := bias.at(at[2])
+		for i := range depth {
+			sum += a.at(at[0], at[1], i) * b.at(at[0], i, at[2])
+		}
+		return max(sum, 0)
+	})
+	right := upload[T](r, b)
+	if flipped {
+		right = upload[T](r, tabulate([]int{rightBatches, n, depth}, func(at []int) float64 { return b.at(at[0], at[2], at[1]) })).Transpose(0, 2, 1)
+	}
+	expect(r, want, ops.Relu(ops.MatMul(upload[T](r, a), right).Add(upload[T](r, bias))), 0)
+}
+
+func TestMatMul(t *testing.T) {
+	onEachDevice(t, func(r rig) {
+		for i, s := range [][5]int{
+			{1, 1, 2, 2, 3}, {1, 1, 70, 68, 19}, {1, 1, 131, 67, 9}, {3, 3, 17, 20, 33}, {3, 1, 7, 33, 5},
+			{1, 1, 1, 36, 530}, {1, 1, 37, 1, 40}, {1, 1, 1, 1, 1100}, {2, 2, 5, 7, 600}, {40, 40, 3, 3, 3}, {1, 1, 9, 9, 1},
+		} {
+			linear[float32](r, s[0], s[1], s[2], s[3], s[4], i%2 == 0)
+			[]func(rig, int, int, int, int, int, bool){linear[float64], linear[float16.Float16], linear[int16], linear[int64]}[i%4](
+				r, s[0], s[1], s[2], s[3], s[4], i%2 == 1)
+		}
+	})
+}
+
+func TestConvolution(t *testing.T) {
+	onEachDevice(t, func(r rig) {
+		for _, c := range []struct{ batch, in, out, size, taps, stride, dilation, pad, groups int }{
+			{1, 1, 1, 3, 2, 1, 1, 0, 1}, {2, 3, 20, 11, 3, 2, 1, 1, 1}, {1, 5, 7, 9, 3, 1, 2, 3, 1}, {1, 8, 68, 9, 1, 1, 1, 0, 1},
+			{2, 6, 6, 7, 3, 1, 1, 1, 6}, {1, 6, 16, 6, 3, 1, 1, 1, 2}, {1, 120, 10, 3, 3, 1, 1, 1, 2},
+		} {
+			width, channels := c.size+1, c.in/c.groups
+			a, w, bias := r.integers(-3, 4, c.batch, c.in, c.size, width), r.integers(-3, 4, c.out, channels, c.taps, c.taps), r.integers(0, 9, c.out)
+			outputs := func(n int) int { return (n+2*c.pad-c.dilation*(c.taps-1)-1)/c.stride + 1 }
+			want := tabulate([]int{c.batch, c.out, outputs(c.size), outputs(width)}, func(at []int) float64 {
+				sum := bias.at(at[1])
+				for i := range channels * c.taps * c.taps {
+					channel, ky, kx := i/c.taps/c.taps, i/c.taps%c.taps, i%c.taps
+					y, x := at[2]*c.stride+ky*c.dilation-c.pad, at[3]*c.stride+kx*c.dilation-c.pad
+					if y >= 0 && y < c.size && x >= 0 && x < width {
+						sum += a.at(at[0], at[1]/(c.out/c.groups)*channels+channel, y, x) * w.at(at[1], channel, ky, kx)
+					}
+				}
+				return sum
+			})
+			expect(r, want, ops.Conv2D(upload[float32](r, a), upload[float32](r, w), ops.Bias(upload[float32](r, bias)),
+				ops.Stride(c.stride), ops.Dilation(c.dilation), ops.Padding(c.pad), ops.Groups(c.groups)), 0)
+		}
+	})
+}
