@@ -64,3 +64,19 @@ func TestConvolution(t *testing.T) {
 		}
 	})
 }
+
+func TestDeepMatMulWithAPaddedEpilogue(t *testing.T) {
+	onEachDevice(t, func(r rig) {
+		a, b, bias := r.integers(-2, 3, 3, 700), r.integers(-2, 3, 700, 6), r.integers(1, 9, 3)
+		want := tabulate([]int{3, 6}, func(at []int) (sum float64) {
+			for i := range 700 {
+				sum += a.at(at[0], i) * b.at(i, at[1])
+			}
+			if j := at[1] - 1; j >= 0 && j < 3 {
+				sum += bias.at(j)
+			}
+			return sum
+		})
+		expect(r, want, ops.MatMul(upload[float32](r, a), upload[float32](r, b)).Add(ops.Pad(upload[float32](r, bias), 1, 2)), 0)
+	})
+}
