@@ -22,11 +22,13 @@ import (
 //   - Tensors may be arguments, or lie in their slices, arrays, maps, pointers and exported fields.
 //     The same goes for results, which are lazy. f cannot read the values of those tensors.
 //   - Any other argument selects the plan by its value, so one that changes with every call should
-//     be a 0-d tensor. A context does not count.
+//     be a 0-d tensor. A context does not count. A pointer to a struct with no exported field counts
+//     by its address, so what lies behind it is taken to be constant.
 //   - A tensor that f captures is a constant: what follows from constants alone, such as the packing
 //     of weights, is done once. One from [Wrap] is read again in every call.
 //   - A [Var] is read and written, and a [Rand] drawn from, in every call, provided that f uses it
-//     on the goroutine that called it. Anything else that f does happens only when it is traced.
+//     on the goroutine that called it. One that f captures must not be passed to it as well.
+//   - Anything else that f does, such as making a Var or a Rand, happens only when it is traced.
 //
 // If F is not a function type, the result is f itself.
 func Compile[F any](f F, options ...CompileOption) F { return NewCompiled(f, options...).Func }

@@ -43,7 +43,20 @@ type signature struct {
 
 	// replace, if set, gives a new node for each tensor in turn.
 	replace func() *graph.Node
-	path    []unsafe.Pointer // of the pointers, slices and maps being walked, to stop at a cycle
+	path    []referrer // the pointers, slices and maps being walked, to stop at a cycle
+}
+
+type referrer struct {
+	value reflect.Value
+	copy  reflect.Value // of a pointer, once it is known to need one
+}
+
+// replacement returns the pointer that takes the place of r's.
+func (r *referrer) replacement() reflect.Value {
+	if !r.copy.IsValid() {
+		r.copy = reflect.New(r.value.Type().Elem()).Convert(r.value.Type())
+	}
+	return r.copy
 }
 
 func (s *signature) walkAll(values []reflect.Value) []reflect.Value {
@@ -66,7 +79,7 @@ func (s *signature) walk(v reflect.Value) reflect.Value {
 		if !v.CanAddr() && v.CanInterface() { // so that closure can reach its private fields
 			v = shallowCopy(v)
 		}
-		return s.members(v, v.NumField(), reflect.Value.Field)
+		return s.members(v, v.NumField(), field)
 	case reflect.Array:
 		return s.members(v, v.Len(), reflect.Value.Index)
 	case reflect.Interface:
@@ -84,6 +97,10 @@ func (s *signature) walk(v reflect.Value) reflect.Value {
 }
 
 func (s *signature) tensor(v reflect.Value) reflect.Value {
+	if v.IsZero() { // one left unset, such as an optional bias, is a plain value
+		s.number(math.MaxUint8) // which no dtype is
+		return reflect.Value{}
+	}
 	t := v.Interface().(typed)
 	n := t.node()
 	s.tensors = append(s.tensors, n)
@@ -100,6 +117,15 @@ func (s *signature) tensor(v reflect.Value) reflect.Value {
 		return reflect.Value{}
 	}
 	return reflect.ValueOf(t.with(s.replace()))
+}
+
+// field returns a struct's field. An embedded one counts as exported, since its own fields may be.
+func field(v reflect.Value, i int) reflect.Value {
+	f := v.Field(i)
+	if !f.CanInterface() && v.CanInterface() && v.Type().Field(i).Anonymous {
+		return reflect.NewAt(f.Type(), f.Addr().UnsafePointer()).Elem()
+	}
+	return f
 }
 
 // members walks the fields or the elements of v.
@@ -127,8 +153,7 @@ func shallowCopy(v reflect.Value) reflect.Value {
 	return copied
 }
 
-// reference walks what v refers to, unless that is private to its package or leads back to itself.
-// Then it counts by its address.
+// reference walks what v refers to. If that is private to its package, it counts by its address.
 func (s *signature) reference(v reflect.Value) reflect.Value {
 	if v.Kind() != reflect.Pointer {
 		s.number(uint64(v.Len()))
@@ -140,15 +165,23 @@ func (s *signature) reference(v reflect.Value) reflect.Value {
 	if v.Kind() == reflect.Pointer && v.CanInterface() && s.state(v.Interface()) {
 		return reflect.Value{}
 	}
-	const deep = 16 // the same address may also be that of a first field or element
-	cycle := len(s.path) > deep && slices.Contains(s.path[:len(s.path)-deep], v.UnsafePointer())
 	private := v.Kind() != reflect.Slice && !v.CanInterface() || v.Kind() == reflect.Pointer && isOpaque(v.Type().Elem())
-	if cycle || private {
+	cycle := slices.IndexFunc(s.path, func(r referrer) bool {
+		return r.value.Type() == v.Type() && r.value.UnsafePointer() == v.UnsafePointer()
+	})
+	if cycle >= 0 && !private && v.Kind() == reflect.Pointer { // in the copy, it leads back to the copy
+		s.number(uint64(cycle) + 2)
+		if s.replace == nil {
+			return reflect.Value{}
+		}
+		return s.path[cycle].replacement()
+	}
+	if cycle >= 0 || private {
 		s.address(v.UnsafePointer())
 		return reflect.Value{}
 	}
 	s.number(1)
-	s.path = append(s.path, v.UnsafePointer())
+	s.path = append(s.path, referrer{value: v})
 	defer func() { s.path = s.path[:len(s.path)-1] }()
 	switch v.Kind() {
 	case reflect.Slice:
@@ -158,9 +191,9 @@ func (s *signature) reference(v reflect.Value) reflect.Value {
 	}
 	changed := s.walk(v.Elem())
 	if changed.IsValid() {
-		pointer := reflect.New(v.Type().Elem())
+		pointer := s.path[len(s.path)-1].replacement()
 		pointer.Elem().Set(changed)
-		return pointer.Convert(v.Type())
+		return pointer
 	}
 	return changed
 }
