@@ -67,16 +67,14 @@ func Eval(ctx context.Context, nodes ...*graph.Node) error {
 		}
 	}
 	for i, n := range nodes {
-		if storageOf(n) != nil {
-			continue
-		}
-		if done, err := evalAlone(ctx, n); err != nil {
-			return err
-		} else if done {
-			continue
-		}
-		if err := evalTogether(ctx, DeviceOf(n), nodes[i:]); err != nil {
-			return err
+		for storageOf(n) == nil { // twice if another goroutine evaluates what n views meanwhile
+			done, err := evalAlone(ctx, n)
+			if !done {
+				err = evalTogether(ctx, DeviceOf(n), nodes[i:])
+			}
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -131,7 +129,7 @@ func evalTogether(ctx context.Context, d *device.Device, nodes []*graph.Node) er
 		}
 	}
 	if len(t.outputs) == 0 { // another goroutine has just evaluated them, or what they view
-		return Eval(ctx, nodes[0])
+		return nil
 	}
 	return t.run(ctx, d, 0)
 }

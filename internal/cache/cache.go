@@ -41,6 +41,7 @@ func (c *Cache[V]) Put(key []byte, value V, weight int) {
 }
 
 func (c *Cache[V]) put(key []byte, e entry[V]) {
+	c.weight -= c.young[string(key)].weight
 	if c.weight+e.weight > c.limit {
 		c.young, c.old, c.weight = map[string]entry[V]{}, c.young, 0
 	}

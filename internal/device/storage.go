@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -28,9 +29,35 @@ type Storage struct {
 	borrowed bool
 	released atomic.Bool
 	pins     atomic.Int32 // one for the owner, and one for each use under way
-	cleanup  runtime.Cleanup
-	base     *Storage // whose memory this shares
+	lease    *lease
 }
+
+// lease ties device memory to the collector. Registering a cleanup is slow beside a small op,
+// so a lease that ends by Release is used again.
+type lease struct {
+	owners atomic.Int32 // the storages that have not given it up
+	held   *held
+}
+
+// held is what a lease's cleanup frees, if anything.
+type held struct {
+	device *Device
+	memory driver.Memory
+}
+
+func (h *held) free() {
+	if h.device != nil {
+		h.device.live.Add(-int64(h.memory.Size))
+		h.device.Return(h.memory)
+		*h = held{}
+	}
+}
+
+var leases = sync.Pool{New: func() any {
+	l := &lease{held: new(held)}
+	runtime.AddCleanup(l, (*held).free, l.held)
+	return l
+}}
 
 // Released stands in for the storage of a tensor that has been released.
 var Released = func() *Storage {
@@ -66,14 +93,11 @@ func (d *Device) Alloc(bytes int) (*Storage, error) {
 	if !d.info.Host {
 		d.live.Add(int64(s.Memory.Size))
 		s.pins.Store(1)
-		s.cleanup = runtime.AddCleanup(s, d.free, s.Memory)
+		s.lease = leases.Get().(*lease)
+		s.lease.owners.Store(1)
+		*s.lease.held = held{d, s.Memory}
 	}
 	return s, nil
-}
-
-func (d *Device) free(m driver.Memory) {
-	d.live.Add(-int64(m.Size))
-	d.Return(m)
 }
 
 // Borrow returns memory that the caller gives back with Return. The collector cannot see device
@@ -138,13 +162,11 @@ func (s *Storage) Unpin() {
 	if s.Memory.Address == 0 || s.pins.Add(-1) > 0 {
 		return
 	}
-	s.cleanup.Stop()
-	if s.base != nil {
-		s.base.Unpin()
-	} else {
-		s.Device.free(s.Memory)
+	l := s.lease
+	if s.lease = nil; l.owners.Add(-1) == 0 {
+		l.held.free()
+		leases.Put(l)
 	}
-	runtime.KeepAlive(s) // until its cleanup is surely stopped
 }
 
 // Release gives up the owner's hold on the memory.
@@ -159,16 +181,11 @@ func (s *Storage) Share() (*Storage, error) {
 	if err := s.Pin(); err != nil {
 		return nil, err
 	}
-	shared := &Storage{Device: s.Device, Memory: s.Memory, Faults: s.Faults, borrowed: s.borrowed}
-	if s.Memory.Address != 0 {
-		shared.base = s
-		if s.base != nil { // keep chains short
-			s.base.pins.Add(1)
-			shared.base = s.base
-			s.Unpin()
-		}
+	defer s.Unpin()
+	shared := &Storage{Device: s.Device, Memory: s.Memory, Faults: s.Faults, borrowed: s.borrowed, lease: s.lease}
+	if s.lease != nil {
+		s.lease.owners.Add(1)
 		shared.pins.Store(1)
-		shared.cleanup = runtime.AddCleanup(shared, (*Storage).Unpin, shared.base)
 	}
 	return shared, nil
 }
@@ -223,7 +240,12 @@ func (s *Storage) CopyTo(d *Device) (*Storage, error) {
 	return dst, d.driver.Upload(dst.Memory, data)
 }
 
+// check returns the reason why the contents cannot be read, or nil.
 func (s *Storage) check() error {
+	if err := s.Device.enter(); err != nil {
+		return err
+	}
+	defer s.Device.leave()
 	for _, fault := range s.Faults {
 		if err := fault.Check(); err != nil {
 			return err
