@@ -79,11 +79,6 @@ func prepare[In, Out tensor.Element, Drawn tensor.Float](
 			defer y.Release()
 			return tensor.Eval(ctx, y)
 		}
-	case w.Kind == "tiny":
-		t.call = func() error {
-			_, err := build().Data()
-			return err
-		}
 	default:
 		out := make([]Out, first.Size())
 		t.call = func() error { return build().Into(out) }

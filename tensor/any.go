@@ -30,7 +30,7 @@ func init() {
 	handle.AnyOf = func(n *graph.Node) any { return anyOf(n) }
 }
 
-// As returns t as a tensor of T, which must be its element type; to convert, use [Cast] afterwards.
+// As returns t as a tensor of T, which must be its element type; to convert, use [Cast].
 // int and the sized integer that it equals stand for each other.
 func As[T Element](t Any) Tensor[T] {
 	n := nodeOf(t)

@@ -67,6 +67,6 @@ func (t Tensor[T]) Size() int {
 	return t.node().Shape().Size()
 }
 
-// Cast converts the elements of t to U. Integers wrap, and floats round to nearest. Float to
+// Cast converts the elements of any tensor to U. Integers wrap, and floats round to nearest. Float to
 // integer truncates and saturates, and NaN gives 0. Anything but zero is true.
-func Cast[U, T Element](t Tensor[T]) Tensor[U] { return wrap[U](graph.Cast(t.node(), dtypeOf[U]())) }
+func Cast[U Element](t Any) Tensor[U] { return wrap[U](graph.Cast(nodeOf(t), dtypeOf[U]())) }

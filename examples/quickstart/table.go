@@ -3,8 +3,6 @@ package main
 import (
 	"fmt"
 
-	"github.com/x448/float16"
-
 	"github.com/weft/weft/tensor"
 	"github.com/weft/weft/tensor/npy"
 )
@@ -19,42 +17,11 @@ func loadTable(args []string) (table tensor.Tensor[float32], err error) {
 	if err != nil {
 		return table, err
 	}
-	if table = toFloat32(file); table.Rank() == 1 {
+	if table = tensor.Cast[float32](file); table.Rank() == 1 {
 		table = table.Unsqueeze(1)
 	}
 	if table.Rank() != 2 || table.Size() == 0 {
 		return table, fmt.Errorf("%s has the shape %v, but a table needs rows and columns", args[0], file.Shape())
 	}
 	return table, nil
-}
-
-// toFloat32 converts a tensor whose element type only the file knew.
-func toFloat32(t tensor.Any) tensor.Tensor[float32] {
-	switch t := t.(type) {
-	case tensor.Tensor[bool]:
-		return tensor.Cast[float32](t)
-	case tensor.Tensor[int8]:
-		return tensor.Cast[float32](t)
-	case tensor.Tensor[int16]:
-		return tensor.Cast[float32](t)
-	case tensor.Tensor[int32]:
-		return tensor.Cast[float32](t)
-	case tensor.Tensor[int64]:
-		return tensor.Cast[float32](t)
-	case tensor.Tensor[uint8]:
-		return tensor.Cast[float32](t)
-	case tensor.Tensor[uint16]:
-		return tensor.Cast[float32](t)
-	case tensor.Tensor[uint32]:
-		return tensor.Cast[float32](t)
-	case tensor.Tensor[uint64]:
-		return tensor.Cast[float32](t)
-	case tensor.Tensor[float16.Float16]:
-		return tensor.Cast[float32](t)
-	case tensor.Tensor[tensor.BFloat16]:
-		return tensor.Cast[float32](t)
-	case tensor.Tensor[float64]:
-		return tensor.Cast[float32](t)
-	}
-	return tensor.As[float32](t)
 }
