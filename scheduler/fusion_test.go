@@ -210,6 +210,7 @@ func TestWhatMustNotBeFused(t *testing.T) {
 		assert.Equal(t, []float32{4, 6, 4, 6}, read(t, ops.Take(y, tensor.From([]int32{1, 0}), 0).Add(y)), "a table that is read beside its gather")
 		assert.Equal(t, []float32{0, 3, 7, 0, 0}, read(t, ops.Pad(ops.Sum(x, ops.Axes(1)), 1, 2)), "a reduction inside a pad")
 		assert.Equal(t, []float32{-22, -15, -10, -7}, read(t, ops.Flip(ops.MatMul(x, x)).Neg()), "a product read backwards")
+		assert.Equal(t, []float32{2, 2}, read(t, x.Slice(tensor.At(1)).Sub(x.Slice(tensor.At(0)))), "slices that differ only in their start")
 
 		wide := tensor.From([]float32{1 + 1.0/1024, -1}, 1, 2).To(d)
 		product := ops.MatMul(tensor.Cast[tensor.BFloat16](wide), tensor.Ones[tensor.BFloat16](2, 1))
