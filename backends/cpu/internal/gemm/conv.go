@@ -28,9 +28,9 @@ func (j *job) conv() {
 	inputs, outputs := filter.Shape[2], filter.Shape[3]/w.Groups // of one group
 	padded := w.Before != [2]int{} || w.After != [2]int{}
 	switch {
-	case inputs == 1 && outputs == 1 && w.Groups > dotRows:
+	case inputs == 1 && outputs == 1 && w.Groups > few:
 		j.depthwise(x, filter, w)
-	case outputs <= dotRows && w.Stride[1] == 1 && anchor.Shape[widthAxis] >= j.lanes/2:
+	case outputs <= few && w.Stride[1] == 1 && anchor.Shape[widthAxis] >= j.lanes/2:
 		// Too few channels to fill a vector, so the vectors go along the image's rows.
 		if padded || x.Strides[widthAxis] != 1 {
 			x = j.copyImage(x, w, channelsFirst, j.elem)

@@ -17,7 +17,8 @@ type epilogue struct {
 	rows   grid
 	axis   int // of the group, along which the sums lie
 	lanes  int
-	ragged bool // whether a line may end within a vector
+	ahead  *ir.Value // by how many rows it prefetches, or nil
+	ragged bool      // whether a line may end within a vector
 }
 
 // newEpilogue prepares for lines of sums that are cut, at multiples of a vector, from runs of the
@@ -29,6 +30,8 @@ func (j *job) newEpilogue(k *fusion.Kernel, g *fusion.Group, length int, transpo
 	}
 	if transposed {
 		e.axis--
+	} else if e.axis > 0 && graph.Shape(g.Shape).Size()*j.elem.Size() > j.cacheBytes() && !j.target.Interpreted {
+		e.ahead = k.Int(tallestTile)
 	}
 	if length == 1 {
 		e.lanes = 1
@@ -57,11 +60,27 @@ func (e *epilogue) line(at position, n *ir.Value, sums *ir.Memory, from *ir.Valu
 		p := start.Move(emit.Where{Coords: moved, Axis: e.axis, Lanes: e.lanes, Tail: tail})
 		p.SetResult(sums.At(from.Add(i)).Lanes(e.lanes).Load())
 		p.Store(g.Stores)
+		if tail == nil {
+			e.prefetch(p)
+		}
 	}
 	whole := n.And(-e.lanes)
 	k.For(0, whole, e.lanes, func(i *ir.Value) { finish(i, nil) })
 	if e.ragged {
 		k.If(whole.Lt(n), func() { finish(whole, firstLanes(n.Sub(whole), e.lanes)) })
+	}
+}
+
+// prefetch asks for the memory that the tile below will be stored to, if the result is large.
+// Otherwise a shallow product would spend half its time waiting for those lines.
+func (e *epilogue) prefetch(p *emit.Point) {
+	if e.ahead == nil {
+		return
+	}
+	for _, s := range e.Group.Stores {
+		if s.Index.Strides[e.axis] == 1 {
+			p.StorePlace(s).Offsets(e.ahead.Mul(e.Strides(s.Index.Strides)[e.axis-1])).Prefetch()
+		}
 	}
 }
 

@@ -52,11 +52,14 @@ func (j *job) matmul() {
 
 // prefersTransposed reports whether vectors would lie better along p's rows than its columns.
 func (j *job) prefersTransposed(p *product) bool {
-	rows, depth := last(p.rows), last(p.depth)
+	rows, depth, columns := last(p.rows), last(p.depth), p.columns
+	needsPacking := columns.stride[right] != 1 && depth.stride[right] == 1 && !p.buffers[right].Constant
 	switch g := j.group; {
-	case rows.len <= p.columns.len && rows.len < j.lanes:
+	case needsPacking && size(p.rows) <= reuseRows && 4*size(p.rows) <= min(columns.len, depth.len):
+		return rows.len > j.dotRows() // the smaller operand is then the one that is packed
+	case rows.len <= columns.len && rows.len < j.lanes:
 		return false
-	case p.columns.len <= dotRows:
+	case columns.len <= few:
 		return rows.stride[left] == 1 || depth.stride[left] == 1 && depth.len >= 2*j.lanes
 	default:
 		return g.Inner() == g.Anchor.RowAxes-1 && rows.len >= j.lanes // the result is stored transposed

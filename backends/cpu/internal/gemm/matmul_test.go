@@ -40,7 +40,8 @@ var paths = []shape{
 	{13, 35, 21, "", "matmul_in_place"},
 	{7, 1, 5, "", "matmul_in_place"},
 	{1, 19, 2, "", "matmul_in_place"},
-	{45, 131, 301, "", "matmul_packed"},
+	{99, 67, 301, "", "matmul_packed"},
+	{19, 131, 90, "b", "matmul_packed"},
 	{51, 77, 203, "ab", "matmul_packed"},
 	{1, 1100, 37, "", "matmul_streamed"},
 	{11, 531, 70, "", "matmul_streamed"},
@@ -79,7 +80,8 @@ func TestEachPathInEachType(t *testing.T) {
 func TestDeepProducts(t *testing.T) {
 	onEachTarget(t, func(m machine) {
 		checkShapes[float32](m, []shape{
-			{29, 70, 4201, "", "matmul_packed"}, // several blocks
+			{29, 70, 4201, "b", "matmul_packed"}, // several blocks
+			{1501, 99, 101, "", "matmul"},        // prefetched
 			{9, 16, 140_001, "", "matmul_in_place_split"},
 			{2, 700, 2100, "", "matmul_streamed_split"},
 			{1, 1, 1_200_001, "", "matmul_dotted_split"},
@@ -140,8 +142,12 @@ func TestEpilogues(t *testing.T) {
 				activate := func(y matrix) matrix { return ops.Gelu(y.Add(bias)) }
 				widen := func(y matrix) tensor.Tensor[float64] { return tensor.Cast[float64](y).Mul(scale) }
 				compare := func(y matrix) tensor.Tensor[bool] { return y.Transpose().Gt(other) }
+				shift := func(y matrix) matrix {
+					return y.Add(ops.Pad(bias, 1, 0).Slice(tensor.Stop(s.columns)))
+				}
 
 				want := plainMatMul(m, a, b)
+				same(m, shift(want), shift(ops.MatMul(a, b)))
 				if !m.interpreted && s.kernel != "" {
 					require.Equal(m, 1, tensor.Explain(activate(ops.MatMul(a, b))).Kernels())
 				}

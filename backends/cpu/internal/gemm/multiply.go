@@ -14,9 +14,11 @@ type multiplier struct {
 	product *product
 	vector  ir.Type
 
-	operands [2]*ir.Memory
-	sums     *ir.Memory // tiles of sums, each by rows
-	epilogue *epilogue
+	operands   [2]*ir.Memory
+	sums       *ir.Memory // tiles of sums, each by rows
+	tileStride int        // in sums
+	epilogue   *epilogue
+	prefetcher *prefetcher
 
 	rowWalk, pieceWalk, stepWalk, columnWalk walk
 }
@@ -58,11 +60,11 @@ func (j *job) launch(name string, p *product, pl *plan, g *fusion.Group) {
 		m.stepWalk.strides[right][0] = k.Int(pl.width)
 	}
 	// A tile that is finished in one block leaves its place to the next.
-	tileStride, room := 0, pl.rows*pl.width
+	room := pl.rows * pl.width
 	if pl.block < pl.split {
-		tileStride, room = room, sumsBytes/j.elem.Size()
+		m.tileStride, room = room, sumsBytes/j.elem.Size()
 	}
-	m.sums = k.Shared(j.elem, room)
+	m.sums, m.prefetcher = k.Shared(j.elem, room), j.newPrefetcher(m)
 
 	task, count := tasks(k, cut{pl.pieces, pl.split}, cut{size(p.batch), pl.taskBatch},
 		cut{p.columns.len, pl.taskColumns}, cut{size(p.rows), pl.taskRows})
@@ -77,7 +79,7 @@ func (j *job) launch(name string, p *product, pl *plan, g *fusion.Group) {
 		origin := start.plus(batchWalk.at(b))
 		k.For(depth.first, depth.end, block, func(first *ir.Value) {
 			pieces := depth.part(first, block)
-			m.eachTile(origin, rows, columns, tileStride, func(t tile) {
+			m.eachTile(origin, m.pieceWalk.at(first), rows, columns, func(t tile) {
 				m.accumulate(t, pieces, depth.first)
 				k.If(pieces.end.Eq(depth.end), func() { m.finish(t) })
 			})
@@ -86,18 +88,22 @@ func (j *job) launch(name string, p *product, pl *plan, g *fusion.Group) {
 	k.Launch(count)
 }
 
-// eachTile goes through a task row by row, so that the left operand is fetched once and the result
-// is written in order.
-func (m *multiplier) eachTile(origin position, rows, columns span, tileStride int, visit func(tile)) {
-	sums, firstPanel := m.Var(m.Int(0)), columns.first.Div(m.Int(m.width))
+// eachTile goes through one block of a task row by row, so that the left operand is fetched once
+// and the result is written in order.
+func (m *multiplier) eachTile(origin, block position, rows, columns span, visit func(tile)) {
+	panelStride, tileStride := m.Size(m.panelStride), m.Size(m.tileStride)
+	firstPanel := origin[right].Add(columns.first.Div(m.width).Mul(panelStride))
+	m.prefetcher.aim(right, firstPanel.Add(block[right]).Add(m.nextRight(rows)))
+	sums := m.Var(m.Int(0))
 	m.For(rows.first, rows.end, m.rows, func(row *ir.Value) {
-		panel := m.Var(origin[right].Add(firstPanel.Mul(m.Size(m.panelStride))))
+		m.prefetcher.aim(left, origin[left].Add(m.rowWalk.at(row.Add(m.rows))[left]))
+		panel := m.Var(firstPanel)
 		m.For(columns.first, columns.end, m.width, func(column *ir.Value) {
-			t := tile{origin.plus(m.columnWalk.at(column)), rows.part(row, m.rows), columns.end.Sub(column).Min(m.width), sums.Get()}
+			t := tile{origin.plus(m.columnWalk.at(column)), rows.part(row, m.rows), columns.part(column, m.width).len(), sums.Get()}
 			t.origin[right] = panel.Get()
 			visit(t)
-			sums.Set(t.sums.Add(m.Size(tileStride)))
-			panel.Set(t.origin[right].Add(m.Size(m.panelStride)))
+			sums.Set(t.sums.Add(tileStride))
+			panel.Set(t.origin[right].Add(panelStride))
 		})
 	})
 }
@@ -153,19 +159,14 @@ func (m *multiplier) outerProducts(t tile, rows []*ir.Value, run span, onto *ir.
 		}, func(step *ir.Value, c int) *ir.Value {
 			index := t.origin[right].Add(at[right]).Add(m.stepWalk.at(step)[right])
 			return m.operands[right].At(index.Add(c * lanes)).Lanes(lanes).Masked(masks[c]).Load()
-		}, nil)
+		}, m.prefetcher.during(steps))
 	})
 	acc.save(onto, func(r, c int) ir.Place { return m.sums.At(t.sums.Add(r*m.width + c*lanes)).Lanes(lanes) })
 }
 
 // dotProducts is outerProducts with the vectors along the depth, for a few columns at a time.
 func (m *multiplier) dotProducts(t tile, rows []*ir.Value, run span, onto *ir.Value) {
-	lanes, together := m.vector.Lanes, min(4, m.width)
-	if m.product.columns.len == 1 {
-		together = 1
-	} else if len(rows) > 2 {
-		together = 2
-	}
+	lanes, together := m.vector.Lanes, m.together
 	m.For(0, t.columns, together, func(column *ir.Value) {
 		acc := newAccumulators(m.Builder, m.vector, len(rows), together)
 		columns := make([]*ir.Value, together)

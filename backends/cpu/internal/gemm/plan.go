@@ -13,15 +13,14 @@ const (
 )
 
 const (
-	longestRun   = 256 // the most terms that a register sums; longer sums are sums of runs
-	streamedRun  = 16  // the rows that are streamed at once, which the prefetchers must all follow
-	streamedRows = 24  // the most rows for which streaming beats packing
-	dotRows      = 4   // the most rows for which dot products beat packing
-	reuseRows    = 96  // the rows that repay fetching a panel into the cache
+	longestRun  = 256 // the most terms that a register sums; longer sums are sums of runs
+	tallestTile = 8   // more rows would run out of registers for their addresses
+	few         = 4   // rows or columns that are too few for a tile of outer products
+	reuseRows   = 96  // the rows that repay fetching a panel into the cache, or packing it
 
 	pageBytes  = 4 << 10
-	smallBytes = 64 << 10  // a right operand that is not worth packing
-	cacheBytes = 256 << 10 // the part of the second-level cache that the right operand may take
+	smallBytes = 64 << 10  // an operand that is not worth packing
+	hugeBytes  = 4 << 20   // one that comes from main memory every time
 	sumsBytes  = 128 << 10 // a task's scratch for unfinished sums
 
 	// A task's length in cycles. Generated code cannot be preempted, so none may be much longer.
@@ -35,6 +34,7 @@ const (
 type plan struct {
 	method      method
 	rows, width int // of a tile
+	together    int // the columns whose dot products are summed at once
 	panelStride int // the distance between panels in the right operand
 
 	// The last axis of the depth is cut into pieces, of piece steps at most. The rest are counted in
@@ -62,11 +62,24 @@ func (j *job) plan(p *product) *plan {
 	return pl
 }
 
+// cacheBytes returns how much of the second-level cache a task's right operand may take. Processors
+// with wider vectors have larger caches.
+func (j *job) cacheBytes() int { return min(j.target.VectorBytes, 64) * 8 << 10 }
+
+// dotRows returns the most rows for which dot products beat packing in every run.
+func (j *job) dotRows() int { return max(few, j.lanes/2) }
+
+// rightBytes returns the size of one matrix of the right operand.
+func (j *job) rightBytes(p *product) int {
+	return size(p.depth) * p.columns.len * p.buffers[right].DType.Size()
+}
+
 func (j *job) method(p *product) method {
 	rows, depth, columns := size(p.rows), last(p.depth), p.columns
-	bytes := j.elem.Size()
+	constant, bytes := p.buffers[right].Constant, j.rightBytes(p)
+	deep := len(p.depth) == 1 && depth.len >= 2*j.lanes && depth.stride[right] == 1 && depth.stride[left] != 0
 	switch {
-	case len(p.depth) == 1 && depth.stride[right] == 1 && depth.stride[left] != 0 && depth.len >= 2*j.lanes && (rows <= dotRows || columns.len == 1):
+	case deep && (rows <= few || rows <= j.dotRows() && !constant || columns.len == 1):
 		return dotted
 	case columns.len == 1:
 		return inPlace
@@ -74,13 +87,13 @@ func (j *job) method(p *product) method {
 		return packed
 	case p.transposed && len(p.depth) > 1: // an image, whose windows overlap
 		return inPlace
-	case p.buffers[right].Constant:
+	case constant && (rows > 2*few || bytes <= hugeBytes): // else many streams beat a panel's one
 		return packed
-	case p.buffers[right].DType != j.elem && rows > streamedRows:
+	case p.buffers[right].DType != j.elem && rows > reuseRows/4: // it is better widened once
 		return packed
-	case size(p.depth)*columns.len*bytes <= smallBytes || depth.stride[right] == columns.len && columns.len <= 4*j.lanes:
+	case bytes <= smallBytes || depth.stride[right] == columns.len && columns.len <= 4*j.lanes:
 		return inPlace
-	case rows <= streamedRows:
+	case rows <= reuseRows:
 		return streamed
 	}
 	return packed
@@ -90,14 +103,18 @@ func (j *job) method(p *product) method {
 func (j *job) chooseTile(p *product, pl *plan) {
 	rows := size(p.rows)
 	if pl.method == dotted {
-		pl.rows, pl.width = min(rows, dotRows), j.lanes
+		pl.rows, pl.width = min(rows, few), j.lanes
+		// Each column is a stream of its own, and more streams get more bandwidth.
+		pl.together = min(8, j.lanes)
+		for pl.together >= 2*p.columns.len || pl.together*(pl.rows+1) >= j.target.Registers*3/4 {
+			pl.together /= 2
+		}
 		return
 	}
 	best := 0.0
 	for vectors := j.target.Registers / 8; vectors > 0; vectors-- {
-		// Beside the sums, a step holds a vector for each column, and a row's factor or two. More than
-		// 8 rows would run out of registers for their addresses.
-		height := min(8, (j.target.Registers-vectors-2)/vectors)
+		// Beside the sums, a step holds a vector for each column, and a row's factor or two.
+		height := min(tallestTile, (j.target.Registers-vectors-2)/vectors)
 		width := vectors * j.lanes
 		loadsPerSum := float64(height+vectors) / float64(height*vectors)
 		if cost := float64(roundUp(p.columns.len, width)) * (1 + loadsPerSum/2); best == 0 || cost < best {
@@ -131,8 +148,8 @@ func (j *job) packsLeft(p *product, pl *plan) bool {
 func (j *job) cutDepth(p *product, pl *plan) {
 	run, unit := longestRun, unroll
 	switch pl.method {
-	case streamed:
-		run = streamedRun
+	case streamed: // prefetchers follow a few streams best, but each run costs a pass over the sums
+		run = min(max(4*size(p.rows), 16), 64)
 	case dotted:
 		run, unit = longestRun*j.lanes, unroll*j.lanes
 	}
@@ -145,7 +162,7 @@ func (j *job) cutDepth(p *product, pl *plan) {
 	// to make tasks of the usual length.
 	rows, columns, limit := min(size(p.rows), reuseRows), pl.width, longTask
 	if pl.method == streamed {
-		columns = min(p.columns.len, pageBytes/j.elem.Size())
+		columns = streamedColumns(rows, pl, j.elem)
 	}
 	if size(p.rows)*p.columns.len*j.elem.Size() <= smallBytes {
 		limit = usualTask
@@ -162,7 +179,7 @@ func (j *job) cutDepth(p *product, pl *plan) {
 	case size(p.rows) <= pl.rows: // nothing would be reused
 		pl.block = pl.split
 	default:
-		pl.block = share(pl.split, cacheBytes/(pl.piece*pl.width*j.elem.Size()), pl.run)
+		pl.block = share(pl.split, j.cacheBytes()/2/(pl.piece*pl.width*j.elem.Size()), pl.run)
 	}
 }
 
@@ -177,21 +194,21 @@ func (j *job) cutTasks(p *product, pl *plan) {
 	fit := func(rows, columns int) int { return int(budget / cycles(rows, columns)) }
 
 	least := min(rows, reuseRows)
-	panels := min(fit(least, pl.width), cacheBytes/(min(depth, pl.block*pl.piece)*pl.width*bytes))
+	panels := 1
 	if pl.method == streamed {
-		panels = pageBytes / (pl.width * bytes)
-	}
-	room := rows + pl.rows // for rows of unfinished sums
-	if pl.block < pl.split {
-		panels = min(panels, sumsBytes/(roundUp(least, pl.rows)*pl.width*bytes))
+		forEnoughTasks := batch * splits * columns / pl.width / (enoughTasks / 2)
+		panels = min(streamedColumns(least, pl, j.elem)/pl.width, max(fit(least, pl.width), forEnoughTasks, 8*lineBytes/(pl.width*bytes)))
+	} else if pl.block >= pl.split {
+		panels = min(fit(least, pl.width), j.cacheBytes()/(depth*pl.width*bytes))
 	}
 	pl.taskColumns = share(columns, max(1, panels)*pl.width, pl.width)
+
+	room := rows + pl.rows // for rows of unfinished sums
 	if pl.block < pl.split {
 		room = sumsBytes / (pl.taskColumns * bytes) / pl.rows * pl.rows
 	}
-
 	most := int(budget * float64(least) / cycles(least, min(columns, pl.taskColumns)))
-	if batch*splits*ceilDiv(columns, pl.taskColumns) >= enoughTasks/4 || pl.block < pl.split {
+	if batch*splits*ceilDiv(columns, pl.taskColumns) >= enoughTasks/4 {
 		most = max(most, least)
 	}
 	pl.taskRows = share(rows, min(most, room), pl.rows)
@@ -200,6 +217,11 @@ func (j *job) cutTasks(p *product, pl *plan) {
 	if pl.taskRows >= rows && pl.taskColumns >= columns {
 		pl.taskBatch = share(batch, fit(rows, columns), 1)
 	}
+}
+
+// streamedColumns returns how many columns a task streams: a page of them, if their sums fit.
+func streamedColumns(rows int, pl *plan, t dtype.DType) int {
+	return min(pageBytes, sumsBytes/roundUp(rows, pl.rows)) / t.Size()
 }
 
 // taskBudget returns the cycles that each task of a launch should take.
