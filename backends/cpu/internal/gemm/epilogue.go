@@ -19,6 +19,7 @@ type epilogue struct {
 	lanes  int
 	ahead  *ir.Value // by how many rows it prefetches, or nil
 	ragged bool      // whether a line may end within a vector
+	brief  bool      // whether to mask every vector then, and not emit the last one apart
 }
 
 // newEpilogue prepares for lines of sums that are cut, at multiples of a vector, from runs of the
@@ -26,7 +27,7 @@ type epilogue struct {
 func (j *job) newEpilogue(k *fusion.Kernel, g *fusion.Group, length int, transposed bool) *epilogue {
 	e := &epilogue{
 		Emitter: emit.New(k, g), rows: newGrid(k, g.Shape[:g.Anchor.RowAxes]), axis: g.Anchor.RowAxes,
-		lanes: min(j.lanes, j.target.VectorBytes/g.Widest()),
+		lanes: min(j.lanes, j.target.VectorBytes/g.Widest()), brief: j.isSmall(),
 	}
 	if transposed {
 		e.axis--
@@ -63,6 +64,10 @@ func (e *epilogue) line(at position, n *ir.Value, sums *ir.Memory, from *ir.Valu
 		if tail == nil {
 			e.prefetch(p)
 		}
+	}
+	if e.ragged && e.brief {
+		k.For(0, n, e.lanes, func(i *ir.Value) { finish(i, firstLanes(n.Sub(i), e.lanes)) })
+		return
 	}
 	whole := n.And(-e.lanes)
 	k.For(0, whole, e.lanes, func(i *ir.Value) { finish(i, nil) })

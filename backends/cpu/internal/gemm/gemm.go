@@ -39,6 +39,17 @@ type job struct {
 	lanes  int         // of a vector of them
 }
 
+// isSmall reports whether the work takes only microseconds, so that short code matters more than
+// the last few cycles.
+func (j *job) isSmall() bool {
+	anchor := j.group.Anchor
+	depth := last(anchor.Operands[0].Shape)
+	if anchor.Op == graph.OpConv {
+		depth = graph.Shape(anchor.Operands[1].Shape[:3]).Size()
+	}
+	return graph.Shape(anchor.Shape).Size() <= 2*shortTask*j.lanes/depth
+}
+
 func (j *job) matmul() {
 	p := matmulProduct(j.group.Anchor)
 	if j.target.Interpreted && j.elem.IsFloat() && j.blas(p) {

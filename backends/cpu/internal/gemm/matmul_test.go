@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/x448/float16"
 
+	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/ops"
 	"github.com/weft/weft/tensor"
 )
@@ -192,6 +193,18 @@ func TestZeroTimesInfinityIsNaN(t *testing.T) {
 		got := values(m, ops.MatMul(a, tensor.From([]float64{math.Inf(1), 2, 3, 4}, 2, 2)))
 		require.True(m, math.IsNaN(got[0]))
 		require.Equal(m, []float64{4, math.Inf(1), 6}, got[1:])
+	})
+}
+
+func TestLengthsShareKernels(t *testing.T) {
+	onEachTarget(t, func(m machine) {
+		weights, counters := small[float32](m, 300, 200), (*device.Device)(m.device)
+		x := small[float32](m, 400, 300)
+		before := counters.Stats().Compiled
+		for rows := 1; rows <= 400; rows += 7 {
+			values(m, ops.MatMul(x.Slice(tensor.Stop(rows)), weights))
+		}
+		require.LessOrEqual(m, counters.Stats().Compiled-before, int64(12))
 	})
 }
 

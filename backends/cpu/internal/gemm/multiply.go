@@ -127,8 +127,8 @@ func (m *multiplier) accumulate(t tile, pieces span, start *ir.Value) {
 			})
 		}
 	}
-	if short := shortTile(size(m.product.rows) % m.rows); 0 < short && short < m.rows {
-		m.IfElse(t.rows.len().Gt(short), ofHeight(m.rows), ofHeight(short))
+	if m.lastRows > 0 {
+		m.IfElse(t.rows.len().Gt(m.lastRows), ofHeight(m.rows), ofHeight(m.lastRows))
 	} else {
 		ofHeight(m.rows)()
 	}

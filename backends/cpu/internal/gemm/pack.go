@@ -1,6 +1,7 @@
 package gemm
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weft/weft/backends/cpu/internal/loops"
@@ -14,11 +15,12 @@ import (
 func (j *job) copyOf(v fusion.View, inside fusion.Region, t dtype.DType) *fusion.Buffer {
 	out := j.Scratch(t, graph.Shape(v.Shape).Size())
 	out.Constant = v.Buffer.Constant && t == v.Buffer.DType
-	indices := []*fusion.Affine{&v.Affine}
+	to := fusion.Affine{Strides: graph.Shape(v.Shape).Strides()}
+	indices := []*fusion.Affine{&v.Affine, &to}
 	for i := range inside {
 		indices = append(indices, &inside[i].Affine)
 	}
-	g := &fusion.Group{Shape: coalesce(v.Shape, indices)}
+	g := &fusion.Group{Shape: coalesce(v.Shape, storageOrder(v), indices)}
 	g.Exprs = []fusion.Expr{{Kind: fusion.Load, DType: v.Buffer.DType, Buffer: v.Buffer, Index: v.Affine, Region: inside}}
 	if t != v.Buffer.DType {
 		g.Exprs = append(g.Exprs, fusion.Expr{Kind: fusion.Apply, Op: graph.OpCast, DType: t, Args: []int{0}})
@@ -29,7 +31,7 @@ func (j *job) copyOf(v fusion.View, inside fusion.Region, t dtype.DType) *fusion
 			fusion.Expr{Kind: fusion.Literal, DType: t},
 			fusion.Expr{Kind: fusion.Apply, Op: graph.OpSelect, DType: t, Args: []int{n, n - 1, n + 1}})
 	}
-	g.Stores = []fusion.Store{{Buffer: out, Index: fusion.Affine{Strides: graph.Shape(g.Shape).Strides()}, Value: len(g.Exprs) - 1}}
+	g.Stores = []fusion.Store{{Buffer: out, Index: to, Value: len(g.Exprs) - 1}}
 	first := len(j.Launches)
 	loops.Lower(g, j.Lowering, j.target)
 	for i := first; i < len(j.Launches); i++ {
@@ -38,11 +40,23 @@ func (j *job) copyOf(v fusion.View, inside fusion.Region, t dtype.DType) *fusion
 	return out
 }
 
-// coalesce returns a shape with no axis of length 1, and no neighbours that every index steps
-// through as one. It gives the indices their strides in it.
-func coalesce(shape []int, indices []*fusion.Affine) []int {
+// storageOrder returns the axes of v in the order that reads it from front to back.
+func storageOrder(v fusion.View) []int {
+	order := make([]int, len(v.Shape))
+	for i := range order {
+		order[i] = i
+	}
+	distance := func(axis int) int { return max(v.Strides[axis], -v.Strides[axis]) }
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(distance(b), distance(a)) })
+	return order
+}
+
+// coalesce reorders a shape, drops its axes of length 1, and joins the neighbours that every index
+// steps through as one. It gives the indices their strides in the result.
+func coalesce(shape, order []int, indices []*fusion.Affine) []int {
 	var merged, inner []int // inner is the last old axis in each new one
-	for i, n := range shape {
+	for _, i := range order {
+		n := shape[i]
 		breaks := func(a *fusion.Affine) bool { return a.Strides[last(inner)] != n*a.Strides[i] }
 		switch {
 		case n == 1:

@@ -13,7 +13,7 @@ const (
 )
 
 const (
-	longestRun  = 256 // the most terms that a register sums; longer sums are sums of runs
+	longestRun  = 256 // the most float32 terms that a register sums; longer sums are sums of runs
 	tallestTile = 8   // more rows would run out of registers for their addresses
 	few         = 4   // rows or columns that are too few for a tile of outer products
 	reuseRows   = 96  // the rows that repay fetching a panel into the cache, or packing it
@@ -34,6 +34,7 @@ const (
 type plan struct {
 	method      method
 	rows, width int // of a tile
+	lastRows    int // the height of the last row of tiles, or 0 if it is the same
 	together    int // the columns whose dot products are summed at once
 	panelStride int // the distance between panels in the right operand
 
@@ -118,13 +119,17 @@ func (j *job) chooseTile(p *product, pl *plan) {
 		width := vectors * j.lanes
 		loadsPerSum := float64(height+vectors) / float64(height*vectors)
 		if cost := float64(roundUp(p.columns.len, width)) * (1 + loadsPerSum/2); best == 0 || cost < best {
-			best, pl.rows, pl.width = cost, min(height, shortTile(rows)), width
+			best, pl.rows, pl.width = cost, min(height, even(rows)), width
 		}
+	}
+	// A second height doubles the code, so it must save a fair share of a fair amount of work.
+	if rest := roundUp(rows%pl.rows, 2); rest < pl.rows && rows <= 4*reuseRows && !j.isSmall() {
+		pl.lastRows = rest
 	}
 }
 
-// shortTile returns the height of a tile for the given rows. Heights are even, to make fewer kernels.
-func shortTile(rows int) int {
+// even rounds the height of a tile up, so that there are fewer kernels. A single row stays one.
+func even(rows int) int {
 	if rows == 1 {
 		return 1
 	}
@@ -147,6 +152,9 @@ func (j *job) packsLeft(p *product, pl *plan) bool {
 
 func (j *job) cutDepth(p *product, pl *plan) {
 	run, unit := longestRun, unroll
+	if j.elem != dtype.Float32 { // rounding matters less, or not at all
+		run *= 4
+	}
 	switch pl.method {
 	case streamed: // prefetchers follow a few streams best, but each run costs a pass over the sums
 		run = min(max(4*size(p.rows), 16), 64)
