@@ -175,6 +175,17 @@ func TestConstantNarrowWeights(t *testing.T) {
 	})
 }
 
+func TestOperandsWidenToFloat64(t *testing.T) {
+	onEachTarget(t, func(m machine) {
+		for _, s := range paths {
+			a, _ := operands[tensor.BFloat16](m, s)
+			_, b := operands[float32](m, s)
+			got := ops.MatMul(tensor.Cast[float64](a), tensor.Cast[float64](b))
+			same(m, plainMatMul(m, tensor.Cast[float64](a), tensor.Cast[float64](b)), got)
+		}
+	})
+}
+
 func TestLongSumsStayAccurate(t *testing.T) {
 	onEachTarget(t, func(m machine) {
 		for _, s := range []shape{{1, 1, 3_000_000, "", ""}, {5, 8, 300_000, "", ""}, {30, 70, 4096, "", ""}, {1, 80, 50_000, "", ""}} {
