@@ -51,10 +51,19 @@ func Threads(n int) Option {
 	}}
 }
 
+// TF32 lets a GPU round the operands of float32 matrix products, convolutions and attention to 11
+// significant bits, which makes them several times faster. A device that cannot ignores it.
+func TF32() Option {
+	return Option{func(o *driver.Options) error {
+		o.TF32 = true
+		return nil
+	}}
+}
+
 // Open opens a device: "cpu", a back end such as "cuda", one of a back end's devices such as
 // "cuda:1", or "auto", which is the best GPU that opens, and else the CPU.
 //
-// With no options, "cpu" is the default CPU, which data is on until it is moved. Every other call
+// Without Threads, "cpu" is the default CPU, which data is on until it is moved. Every other call
 // opens a device of its own, whose tensors do not mix with another's.
 func Open(name string, options ...Option) (*Device, error) {
 	var settings driver.Options
@@ -77,7 +86,7 @@ func Open(name string, options ...Option) (*Device, error) {
 		if b.Name != backend && backend != "auto" {
 			continue
 		}
-		if b.Name == "cpu" && settings == (driver.Options{}) {
+		if b.Name == "cpu" && settings.Threads == 0 {
 			return (*Device)(device.Default()), nil
 		}
 		opened, err := b.Open(index, settings)

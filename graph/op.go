@@ -19,6 +19,7 @@ const (
 	OpBroadcast // NumPy's rules
 	OpSlice     // Ints: for each axis, the first index and the step
 	OpPad       // Ints: for each axis, the elements added in front; Inputs[1], 0-d, fills them
+	OpUnfold    // Ints: the axis, and the step and the dilation; see [Unfold]
 	OpConcat    // Ints[0]: the axis
 
 	OpCast    // see [Cast]
@@ -79,10 +80,11 @@ const (
 	OpReduceMin
 	OpReduceMax
 
-	OpGather  // see [Gather]; Ints[0]: the axis
-	OpScatter // see [Scatter]; Ints: the axis and the [ScatterMode]
-	OpMatMul  // see [MatMul]
-	OpConv    // see [Conv]; Ints: a [Window], flattened
+	OpGather    // see [Gather]; Ints[0]: the axis
+	OpScatter   // see [Scatter]; Ints: the axis and the [ScatterMode]
+	OpMatMul    // see [MatMul]
+	OpConv      // see [Conv]; Ints: a [Window], flattened
+	OpAttention // see [Attention]; Ints: an [Attend], flattened
 
 	numOps
 )
@@ -143,6 +145,7 @@ var primitives = [numOps]struct {
 	OpBroadcast: {"broadcast", View, 0, anything, 0},
 	OpSlice:     {"slice", View, 0, anything, 0},
 	OpPad:       {"pad", View, 0, anything, 2},
+	OpUnfold:    {"unfold", View, 0, anything, 0},
 	OpConcat:    {"concat", View, 0, anything, 4},
 	OpCast:      {"cast", Elementwise, 0, anything, 1},
 	OpBitcast:   {"bitcast", Elementwise, 0, numbers, 0},
@@ -199,6 +202,7 @@ var primitives = [numOps]struct {
 	OpGather:    {"gather", Indexing, 0, anything, 16},
 	OpScatter:   {"scatter", Heavy, 0, anything, 0},
 	OpMatMul:    {"matmul", Heavy, 0, numbers, 0},
+	OpAttention: {"attention", Heavy, 0, floats, 0},
 	OpConv:      {"conv", Heavy, 0, floats, 0},
 }
 

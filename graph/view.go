@@ -173,3 +173,25 @@ func Concat(axis int, xs ...*Node) *Node {
 	}
 	return derive(first.dtype, shape, &Expr{Op: OpConcat, Ints: []int{axis}}, xs...)
 }
+
+// Unfold replaces an axis of x by two: the positions of a window, step apart, and the window's taps,
+// dilation apart. Reducing the second is pooling.
+func Unfold(x *Node, axis, taps, step, dilation int) *Node {
+	if Failed(x) != nil {
+		return x
+	}
+	axis, err := x.shape.Axis(axis)
+	if err != nil {
+		return Fail(err, x)
+	}
+	n := x.shape[axis]
+	if taps < 1 || step < 1 || dilation < 1 {
+		return Failf(ErrArgument, []*Node{x}, "a window's size, stride and dilation must be positive")
+	}
+	if n < 1 || taps-1 > (n-1)/dilation {
+		return Failf(ErrShape, []*Node{x}, "%d taps, %d apart, do not fit a length of %d", taps, dilation, n)
+	}
+	positions := (n-1-(taps-1)*dilation)/step + 1
+	shape := slices.Insert(x.shape.With(axis, positions), axis+1, taps)
+	return derive(x.dtype, shape, &Expr{Op: OpUnfold, Ints: []int{axis, min(step, n), min(dilation, n)}}, x)
+}

@@ -104,7 +104,7 @@ func (t *tape) keepRevisited(d *device.Device) {
 // isIndexing reports whether op is only index arithmetic, which costs less to repeat than to store.
 func isIndexing(op graph.Op) bool {
 	switch op {
-	case graph.OpConst, graph.OpIota, graph.OpReshape, graph.OpPermute, graph.OpBroadcast, graph.OpSlice:
+	case graph.OpConst, graph.OpIota, graph.OpReshape, graph.OpPermute, graph.OpBroadcast, graph.OpSlice, graph.OpUnfold:
 		return true
 	}
 	return false

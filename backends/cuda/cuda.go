@@ -42,7 +42,7 @@ func list() ([]driver.Info, error) {
 	return infos, nil
 }
 
-func open(index int, _ driver.Options) (driver.Device, error) {
+func open(index int, options driver.Options) (driver.Device, error) {
 	handles, err := cu.Devices()
 	if err != nil {
 		return nil, err
@@ -58,7 +58,7 @@ func open(index int, _ driver.Options) (driver.Device, error) {
 		return nil, fmt.Errorf("%w: %s has compute capability %d.%d, and 5.0 is needed",
 			driver.ErrUnsupported, properties.Name, properties.Major, properties.Minor)
 	}
-	return newDevice(handles[index], infoOf(index, properties), properties)
+	return newDevice(handles[index], infoOf(index, properties), properties, options)
 }
 
 func infoOf(index int, p cu.Properties) driver.Info {

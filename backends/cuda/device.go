@@ -11,8 +11,8 @@ import (
 	"github.com/weft/weft/backends/cuda/internal/cu"
 	"github.com/weft/weft/backends/cuda/internal/pool"
 	"github.com/weft/weft/backends/cuda/internal/ptx"
+	"github.com/weft/weft/backends/cuda/internal/target"
 	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/fusion"
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/kernels/portable"
 )
@@ -25,7 +25,7 @@ const maxGroups = math.MaxInt32
 type device struct {
 	queue
 	info     driver.Info
-	limits   portable.Limits
+	target   target.Target
 	memory   *pool.Pool
 	staging  staging
 	compiler *compiler
@@ -34,17 +34,17 @@ type device struct {
 	launcher  *cu.Launcher
 }
 
-func newDevice(handle cu.Device, info driver.Info, p cu.Properties) (driver.Device, error) {
+func newDevice(handle cu.Device, info driver.Info, p cu.Properties, options driver.Options) (driver.Device, error) {
 	version, err := cu.Version()
 	if err != nil {
 		return nil, err
 	}
 	d := &device{
 		info: info,
-		limits: portable.Limits{
+		target: target.Target{Arch: archOf(p), TF32: options.TF32, Limits: portable.Limits{
 			MaxThreads: p.ThreadsPerBlock, SharedBytes: p.SharedBytes, ComputeUnits: p.Multiprocessors,
 			SubgroupSize: p.WarpSize, MaxWorkgroups: maxGroups,
-		},
+		}},
 		launcher: cu.NewLauncher(ptx.MaxParams),
 	}
 	if d.queue, err = newQueue(handle); err != nil {
@@ -83,10 +83,6 @@ func (d *device) transfer(move func(address uint64, host []byte) error, m driver
 		return fmt.Errorf("a transfer of %d bytes does not fit in %d", len(host), m.Size)
 	}
 	return d.do(func() error { return move(m.Address, host) })
-}
-
-func (d *device) Lower(g *fusion.Group, l *fusion.Lowering) error {
-	return portable.Lower(g, l, d.limits)
 }
 
 func (d *device) Compile(kernels []*ir.Kernel) ([]driver.Program, error) {

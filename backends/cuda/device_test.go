@@ -150,10 +150,10 @@ func TestExhaustionIsReportedAndSurvived(t *testing.T) {
 
 func TestSharedMemoryUpToTheLimit(t *testing.T) {
 	d := openGPU(t)
-	checkIncrement(t, d, increment(t, d, 1, d.limits.SharedBytes), -3)
+	checkIncrement(t, d, increment(t, d, 1, d.target.Limits.SharedBytes), -3)
 
 	b := ir.NewBuilder("greedy", 32)
-	b.Shared(dtype.Uint8, d.limits.SharedBytes+1)
+	b.Shared(dtype.Uint8, d.target.Limits.SharedBytes+1)
 	_, err := d.Compile([]*ir.Kernel{b.Finish()})
 	assert.ErrorIs(t, err, driver.ErrUnsupported)
 }

@@ -18,7 +18,8 @@ type Backend struct {
 
 // Options are the settings of a device. The zero value is the default.
 type Options struct {
-	Threads int // the most threads that the CPU uses
+	Threads int  // the most threads that the CPU uses
+	TF32    bool // float32 products may round their operands to TensorFloat-32
 }
 
 var registry struct {

@@ -112,7 +112,7 @@ type Bound struct {
 
 // Anchor is a heavy primitive. Its operands are those of the graph's op, with the same shapes.
 //
-// OpMatMul and OpConv are read as a matrix of rows by columns, the columns being the last axis of
+// OpMatMul, OpConv and OpAttention are read as a matrix of rows by columns, the columns being the last axis of
 // their result. The rows are the group's first RowAxes axes, flattened, and the columns the one
 // axis that is left, or a single column if none is. The inner length is never zero.
 //

@@ -1,6 +1,9 @@
 package fusion
 
 import (
+	"fmt"
+	"math/bits"
+
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/ir"
 )
@@ -32,7 +35,27 @@ type Arg struct {
 type Lowering struct {
 	Buffers  []*Buffer // by ID
 	Launches []Launch
+	// Tuner, if set, returns the index of the candidate that was measured to be best for a problem.
+	Tuner func(problem string, candidates []string) int
 }
+
+// Choose returns one of a template's candidates, such as tile shapes: the first, which comes from its
+// table for the device's family, unless tuning has found a better one. Each must give a right result.
+// problem names the template, the dtype and the sizes, rounded by Bucket. A candidate is known by
+// what fmt prints for it.
+func Choose[T any](l *Lowering, problem string, candidates []T) T {
+	if l.Tuner == nil || len(candidates) == 1 {
+		return candidates[0]
+	}
+	names := make([]string, len(candidates))
+	for i, candidate := range candidates {
+		names[i] = fmt.Sprint(candidate)
+	}
+	return candidates[l.Tuner(problem, names)]
+}
+
+// Bucket rounds a size up to a power of two, so that one tuning serves the sizes near it.
+func Bucket(n int) int { return 1 << bits.Len(uint(max(n, 1)-1)) }
 
 // Scratch adds a buffer that lives from the first launch that uses it to the last. It starts at a
 // multiple of 64 bytes, and its contents are undefined.
@@ -108,7 +131,7 @@ func (k *Kernel) Int(n int) *ir.Value { return k.Const(k.IndexType, n) }
 func (k *Kernel) Launch(groups int) *Launch {
 	kernel := k.Finish()
 	kernel.Body.Walk(func(v *ir.Value) {
-		if v.Access != nil && !v.Access.Memory.Shared && v.Op != ir.OpLoad && v.Op != ir.OpPrefetch {
+		if v.Access != nil && !v.Access.Memory.Shared && v.Writes() {
 			k.args[v.Access.Memory.Param].Writes = true
 		}
 	})

@@ -62,6 +62,7 @@ type Value struct {
 	Access     *Access
 	Var        *Var
 	Pattern    []int
+	Intrinsic  *Intrinsic
 	Body, Else *Block
 
 	builder *Builder

@@ -63,6 +63,13 @@ func (e *encoder) block(b *Block) {
 			}
 		}
 		e.ints(v.Pattern...)
+		if in := v.Intrinsic; in != nil {
+			e.text(in.Text)
+			e.ints(in.Level, len(in.Vars))
+			for _, variable := range in.Vars {
+				e.ints(variable.ID)
+			}
+		}
 		if v.Var != nil {
 			e.ints(v.Var.ID)
 		}

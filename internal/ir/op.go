@@ -81,6 +81,12 @@ const (
 	// less than the subgroup size, and every thread of the subgroup must reach it. Not bools.
 	OpExchange
 
+	// OpIntrinsic is an instruction that only one target knows; see [Builder.Intrinsic].
+	OpIntrinsic
+	// OpAddress is where an access would go: a uint32 in shared memory, and a uint64 in a buffer. It
+	// is for intrinsics. Imm is 1 if they may write there.
+	OpAddress
+
 	numOps
 )
 
@@ -157,6 +163,8 @@ var opTable = [numOps]struct {
 	OpSet:       {name: "set", effect: true},
 	OpFor:       {name: "for", effect: true},
 	OpIf:        {name: "if", effect: true},
+	OpIntrinsic: {name: "intrinsic", effect: true},
+	OpAddress:   {name: "address"},
 	OpBarrier:   {name: "barrier", effect: true},
 	OpExchange:  {"exchange", false, false, 1, numbers},
 }

@@ -66,6 +66,8 @@ func (x *Value) String() string {
 		words = append(words, fmt.Sprint(x.Imm))
 	case OpNarrow:
 		words = append(words, dtype.DType(x.Imm).String())
+	case OpIntrinsic:
+		words = append(words, fmt.Sprintf("%q", x.Intrinsic.Text))
 	case OpShuffle:
 		words = append(words, fmt.Sprint(x.Pattern))
 	}

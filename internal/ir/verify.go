@@ -123,6 +123,10 @@ func (c *verifier) wellTyped(v *Value) bool {
 		return v.takes(t, t, t) && (t == I32 || t == I64) && v.Body != nil
 	case OpIf:
 		return v.takes(Bool) && v.Body != nil
+	case OpIntrinsic:
+		return v.Intrinsic != nil
+	case OpAddress:
+		return v.Access != nil && len(v.Args) == 3 && v.Offsets() == nil && v.Mask() == nil
 	case OpBarrier:
 		return v.takes()
 	}

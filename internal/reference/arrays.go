@@ -22,6 +22,15 @@ func view(e *graph.Expr, in []Array, at []int) uint64 {
 			if from[axis] = at[axis] - e.Ints[axis]; from[axis] < 0 || from[axis] >= n {
 				return in[1].Bits[0]
 			}
+		case graph.OpUnfold:
+			switch {
+			case axis < e.Ints[0]:
+				from[axis] = at[axis]
+			case axis == e.Ints[0]:
+				from[axis] = at[axis]*e.Ints[1] + at[axis+1]*e.Ints[2]
+			default:
+				from[axis] = at[axis+1]
+			}
 		default:
 			from[axis] = at[axis]
 		}

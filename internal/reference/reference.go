@@ -88,6 +88,9 @@ func step(n *graph.Node, e *graph.Expr, in []Array) (Array, error) {
 		element = func(_ int, at []int) uint64 { return matMul(in[0], in[1], at) }
 	case e.Op == graph.OpConv:
 		element = func(_ int, at []int) uint64 { return conv(in[0], in[1], graph.WindowOf(e.Ints), at) }
+	case e.Op == graph.OpAttention:
+		attention(out, in, graph.AttendOf(e.Ints))
+		return out, nil
 	default:
 		return out, fmt.Errorf("reference: cannot evaluate %v", e.Op)
 	}

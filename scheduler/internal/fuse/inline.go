@@ -68,6 +68,10 @@ func (f *fuser) rule(n *dag.Node, u *use) func() {
 func (f *fuser) through(n *dag.Node, d *domain, at *place) (*place, bool) {
 	in := f.Nodes[n.In[0]].Shape
 	from, strides, offset := in.Strides(), make([]int, len(n.Shape)), 0
+	if n.Op == graph.OpUnfold {
+		axis := n.Ints[0]
+		return d.strided(at, n.Shape, slices.Replace(from, axis, axis+1, from[axis]*n.Ints[1], from[axis]*n.Ints[2]), 0)
+	}
 	for axis := range n.Shape {
 		switch n.Op {
 		case graph.OpReshape:

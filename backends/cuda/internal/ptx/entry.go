@@ -197,6 +197,11 @@ func (e *emitter) instruction(v *ir.Value) []reg {
 	case ir.OpAtomicAdd, ir.OpAtomicMax:
 		e.atomic(v)
 
+	case ir.OpAddress:
+		return []reg{e.addressOf(v)}
+	case ir.OpIntrinsic:
+		return e.intrinsic(v)
+
 	case ir.OpGet:
 		return lanewise(n, func(i int) reg { return e.copyOf(c, e.vars[v.Var.ID][i]) })
 	case ir.OpSet:

@@ -34,7 +34,7 @@ func (e *emitter) findMemory(k *ir.Kernel) {
 		case v.Access == nil:
 		case v.Access.Memory.Shared && e.shared == "":
 			e.shared = e.def(b32, "mov.u32", sharedSymbol)
-		case !v.Access.Memory.Shared && v.Op != ir.OpLoad && v.Op != ir.OpPrefetch:
+		case !v.Access.Memory.Shared && v.Writes():
 			e.buffers[v.Access.Memory.Param].written = true
 		}
 	})

@@ -18,6 +18,7 @@ type Arch int
 const (
 	Maxwell Arch = 50 // the oldest that is supported
 	Ampere  Arch = 80
+	Hopper  Arch = 90
 )
 
 // MaxParams is the most arguments that a kernel may have: 4 KiB of 8 bytes each.
@@ -48,6 +49,8 @@ var (
 type target struct {
 	device Arch
 	needed level
+	// exact is set by an instruction that the needed architecture has, and no later one.
+	exact bool
 }
 
 // use reports whether the device reaches l, and if so makes the module ask for it.
@@ -78,7 +81,11 @@ func Emit(device Arch, kernels ...*ir.Kernel) (*Module, error) {
 		}
 		module.Entries = append(module.Entries, name)
 	}
-	module.Source = fmt.Sprintf(".version %d.%d\n.target sm_%d\n.address_size 64\n\n.extern .shared .align 1024 .b8 %s[];\n%s",
-		t.needed.version/10, t.needed.version%10, t.needed.arch, sharedSymbol, entries.Bytes())
+	suffix := ""
+	if t.exact {
+		suffix = "a"
+	}
+	module.Source = fmt.Sprintf(".version %d.%d\n.target sm_%d%s\n.address_size 64\n\n.extern .shared .align 1024 .b8 %s[];\n%s",
+		t.needed.version/10, t.needed.version%10, t.needed.arch, suffix, sharedSymbol, entries.Bytes())
 	return module, nil
 }
