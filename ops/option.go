@@ -62,7 +62,7 @@ func Scale[T tensor.Float](scale tensor.Tensor[T]) Option {
 	return Option{name: optScale, tensor: node(scale)}
 }
 
-// Bias is added to the result of [LayerNorm] or [Conv2D].
+// Bias is added to the result of [LayerNorm] or of a convolution, or to the scores of [Attention].
 func Bias[T tensor.Float](bias tensor.Tensor[T]) Option {
 	return Option{name: optBias, tensor: node(bias)}
 }
