@@ -63,6 +63,8 @@ func small() []workload {
 		as("float16", work("linear_gelu", "linear_gelu", table, transposed(weight(35, 6, 35)), weight(1, 6))),
 		conv{in: 4, out: 6, size: 7, taps: 3, stride: 2, dilation: 2, groups: 2}.workload("conv", 2),
 		conv{in: 3, out: 2, size: 9, taps: 3, line: true}.workload("conv_1d", 1),
+		attend{heads: 2, queries: 5, keys: 7, size: 8, masked: true}.workload("attention", 2),
+		as("float16", attend{heads: 2, queries: 5, keys: 5, size: 8, causal: true}.workload("attention_causal", 1)),
 	}
 }
 
@@ -125,6 +127,7 @@ func TestCosts(t *testing.T) {
 	assert.Equal(t, 4*4<<22, inputBytes(byName["chain"]))
 	assert.Equal(t, 2.0*128*384*1536, operations(byName["linear_gelu"]))
 	assert.Equal(t, 2.0*56*56*64*64*9, operations(byName["conv2d"]))
+	assert.Equal(t, 2*2.0*12*512*512*64, operations(byName["attention"]))
 }
 
 func TestContendersTakeTurns(t *testing.T) {

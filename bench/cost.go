@@ -26,6 +26,12 @@ func operations(w workload) float64 {
 		image := w.Inputs[0].Shape
 		pixels := image[0] * ((image[1]-1)/w.Stride + 1) * ((image[2]-1)/w.Stride + 1)
 		return 2 * float64(pixels) * float64(w.Inputs[1].Size())
+	case "attention":
+		queries, keys := w.Inputs[0], float64(w.Inputs[1].Shape[2])
+		if w.Causal { // with as many queries as keys
+			keys = (keys + 1) / 2
+		}
+		return 4 * float64(queries.Size()) * keys
 	}
 	return 0
 }

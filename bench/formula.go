@@ -43,6 +43,16 @@ func floatFormulas[T tensor.Float]() map[string]formula[T, T] {
 				ops.Padding(w.Padding[:]...), ops.Dilation(w.Dilation), ops.Groups(w.Groups))
 			return ops.Relu(y).Transpose(0, 2, 3, 1)
 		},
+		"attention": func(w workload, x values) value {
+			var opts []ops.Option
+			if w.Causal {
+				opts = append(opts, ops.Causal)
+			}
+			if len(x) > 3 {
+				opts = append(opts, ops.Bias(x[3]))
+			}
+			return ops.Attention(x[0], x[1], x[2], opts...)
+		},
 	}
 }
 

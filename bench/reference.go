@@ -71,7 +71,8 @@ var references = map[string]func(w workload, x []array) reference{
 			return v * (1 + math.Erf(v/math.Sqrt2)) / 2, tolerance
 		}}
 	},
-	"conv": convolution,
+	"conv":      convolution,
+	"attention": attention,
 }
 
 // near allows an elementwise result a few roundings.
@@ -147,5 +148,26 @@ func convolution(w workload, x []array) reference {
 			}
 		}
 		return max(sum, 0), 1e-5 * magnitude
+	}}
+}
+
+func attention(w workload, x []array) reference {
+	q, k, v := x[0], x[1], x[2]
+	return reference{q.shape, func(i []int) (float64, float64) {
+		query, values := q.line(3, i), v.line(2, []int{i[0], i[1], 0, i[3]})
+		if w.Causal {
+			values.length = min(values.length, i[2]+1)
+		}
+		var weights, sum, magnitude float64
+		for j := range values.length {
+			key := k.line(3, []int{i[0], i[1], j, 0})
+			score, _ := total(line{0, key.length, func(d int) float64 { return query.at(d) * key.at(d) }})
+			if score /= math.Sqrt(float64(key.length)); len(x) > 3 {
+				score += x[3].at(i[0], 0, i[2], j)
+			}
+			weight := math.Exp(score)
+			weights, sum, magnitude = weights+weight, sum+weight*values.at(j), magnitude+weight*math.Abs(values.at(j))
+		}
+		return sum / weights, 1e-5 * magnitude / weights
 	}}
 }

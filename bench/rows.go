@@ -44,6 +44,7 @@ func rows(gpu bool) []row {
 		row{work("gemv", "matmul", data(1, hidden), weight(hidden, hidden, hidden)), need(1, 0.97)},
 		row{as(half, work("linear_gelu", "linear_gelu", data(n(128, 4096), 384), transposed(weight(384, 1536, 384)), weight(1, 1536))), need(1, 1.2)},
 		row{as(half, conv{in: 64, out: 64, size: 56, taps: 3}.workload("conv2d", n(1, 32))), need(1.1, 0.9)},
+		row{as(half, attend{heads: n(12, 16), queries: n(512, 2048), keys: n(512, 2048), size: 64}.workload("attention", n(1, 8))), need(1.1, 0.9)},
 	)
 }
 
@@ -98,5 +99,20 @@ func (c conv) workload(name string, batch int) workload {
 	w := work(name, "conv", data(batch, height, c.size, c.in), filter, weight(1, c.out))
 	w.Stride, w.Dilation, w.Groups = max(c.stride, 1), dilation, groups
 	w.Padding = [2]int{tapRows / 2 * dilation, c.taps / 2 * dilation}
+	return w
+}
+
+// attend is an attention. Its mask is added to the scores, and the heads share it.
+type attend struct {
+	heads, queries, keys, size int
+	causal, masked             bool
+}
+
+func (a attend) workload(name string, batch int) workload {
+	memory := data(batch, a.heads, a.keys, a.size)
+	w := work(name, "attention", data(batch, a.heads, a.queries, a.size), memory, memory)
+	if w.Causal = a.causal; a.masked {
+		w.Inputs = append(w.Inputs, data(batch, 1, a.queries, a.keys))
+	}
 	return w
 }

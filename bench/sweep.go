@@ -72,6 +72,23 @@ func sweep(gpu bool) []row {
 	} {
 		add(func(k int) workload { return as(pick(gpu, "float32", "float16"), c.workload("conv/"+c.name, k)) })
 	}
+
+	for _, a := range []attend{
+		{heads: 12, queries: 77, keys: 77, size: 64, causal: true},
+		{heads: 12, queries: 1, keys: 1000, size: 64},
+		{heads: 6, queries: 1500, keys: 1500, size: 64},
+		{heads: 8, queries: 512, keys: 512, size: 128},
+		{heads: 12, queries: 128, keys: 128, size: 32, masked: true},
+	} {
+		name := "attention/" + times(a.heads, a.queries, a.keys, a.size)
+		switch {
+		case a.causal:
+			name += "/causal"
+		case a.masked:
+			name += "/masked"
+		}
+		add(func(k int) workload { return as(pick(gpu, "float32", "float16"), a.workload(name, k)) })
+	}
 	return all
 }
 

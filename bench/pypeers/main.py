@@ -4,6 +4,7 @@
 """
 
 import argparse
+import contextlib
 import functools
 import gc
 import json
@@ -17,6 +18,7 @@ from typing import Any
 
 import torch
 import torch._inductor.config
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from workloads import Model, Workload, make_inputs
 
 Call = Callable[[], Any]
@@ -29,6 +31,7 @@ class Peers:
         self.gpu = device != "cpu"
         self.calls: dict[str, Call] = {}
         self.model: Model | None = None  # keeps the inputs, of which a CUDA graph has only the addresses
+        self.settings = contextlib.ExitStack()  # those that last for one workload
         torch.set_num_threads(threads)
         torch.set_grad_enabled(False)
         torch.set_float32_matmul_precision("highest")
@@ -47,7 +50,8 @@ class Peers:
         if any("compiled" in name for name in self.names):
             if not self.gpu:
                 about.append(f"compiling for {vector_isa()}")
-            self.compile_ahead([w for w in workloads if w["kind"] != "tiny"])
+            # The back end of attention is chosen by timing, which needs the device to itself.
+            self.compile_ahead([w for w in workloads if w["kind"] not in ("tiny", "attention")])
         if "ort" in self.names:
             import onnx_peer
 
@@ -65,6 +69,7 @@ class Peers:
 
     def load(self, w: Workload) -> Reply:
         self.calls, self.model = {}, None
+        self.settings.close()
         torch.compiler.reset()
         gc.collect()
         if self.gpu:
@@ -74,6 +79,8 @@ class Peers:
         eager = functools.partial(model.dense, *model.operands(list(model.arguments)))
         compiled = functools.partial(torch.compile(model, dynamic=False, fullgraph=True), *model.arguments)
         want = eager()
+        if self.gpu and w["kind"] == "attention":
+            self.settings.enter_context(sdpa_kernel(self.fastest_attention(eager, want)))
 
         def ort() -> Call:
             import onnx_peer
@@ -100,6 +107,15 @@ class Peers:
             except Exception as error:
                 failed[name] = describe(error)
         return {"ready": list(self.calls), "failed": failed}
+
+    def fastest_attention(self, call: Call, want: Any) -> Any:
+        """Times each fused back end that takes the call, since PyTorch's own choice is often slower."""
+        seconds = {}
+        for backend in SDPBackend.CUDNN_ATTENTION, SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION:
+            with sdpa_kernel(backend), contextlib.suppress(RuntimeError):  # it may refuse these shapes, or a mask
+                require_close(call(), want)
+                seconds[backend] = min(self.batches(replayed(call), 20, 5))
+        return min(seconds, key=seconds.__getitem__, default=SDPBackend.MATH)
 
     def batches(self, call: Call, calls: int, batches: int) -> list[float]:
         seconds = []
