@@ -33,7 +33,7 @@ type Case struct {
 
 // Cases returns the suite.
 func Cases() []Case {
-	return slices.Concat(primitiveCases(), catalogueCases(), edgeCases(), scaleCases(), templateCases(), randomCases())
+	return slices.Concat(primitiveCases(), catalogueCases(), edgeCases(), scaleCases(), templateCases(), attentionCases(), randomCases())
 }
 
 // checker runs a case on a device, and collects what goes wrong.
