@@ -151,8 +151,8 @@ func (p *Program) Shares() bool {
 // Call returns the program's results for some arguments. They are pending, and those on one device
 // are evaluated together.
 func (p *Program) Call(args []*graph.Node) []*graph.Node {
-	calls := make([]*call, len(p.parts))
-	for i, part := range p.parts {
+	calls := make([]*call, 0, 2)
+	for _, part := range p.parts {
 		inputs := make([]*graph.Node, len(part.inputs))
 		for slot, from := range part.inputs {
 			inputs[slot] = from.outside(args, graph.Join)
@@ -161,7 +161,7 @@ func (p *Program) Call(args []*graph.Node) []*graph.Node {
 		for k, r := range part.results {
 			c.results[k] = graph.Call(c, k, r.dtype, r.shape, r.device, inputs)
 		}
-		calls[i] = c
+		calls = append(calls, c)
 	}
 	results := make([]*graph.Node, len(p.results))
 	for i, from := range p.results {

@@ -142,7 +142,8 @@ func (fn *function) invoke(args []reflect.Value) []reflect.Value {
 }
 
 func (fn *function) call(args []reflect.Value) []reflect.Value {
-	sig := &signature{key: make([]byte, 0, 128)}
+	sig := signatures.Get().(*signature)
+	defer sig.free()
 	for _, arg := range args {
 		sig.walk(arg)
 	}
@@ -172,7 +173,9 @@ func (fn *function) replay(sig *signature) []reflect.Value {
 	known, _ := fn.traces.Get(sig.key)
 	for _, t := range known {
 		if results, ok := t.apply(sig); ok {
-			fn.latest.Store(t)
+			if fn.latest.Load() != t {
+				fn.latest.Store(t)
+			}
 			return withNodes(t.results, results)
 		}
 	}
@@ -186,7 +189,7 @@ func (fn *function) trace(args []reflect.Value, sig *signature) (*traced, []refl
 	for i, n := range sig.tensors {
 		params[i] = tr.param(n)
 	}
-	t := &traced{pinned: sig.pinned}
+	t := &traced{pinned: slices.Clone(sig.pinned)}
 	tr.during(func() { t.results = fn.invoke(withNodes(args, params)) })
 	t.params = tr.params
 

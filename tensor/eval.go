@@ -76,7 +76,8 @@ func (t Tensor[T]) Item() (T, error) {
 }
 
 // Into computes t straight into dst, whose length must be t's size, and keeps nothing: reading t
-// again computes it again. dst may be a slice that an input of t wraps.
+// again computes it again, unless it is a copy from another device or one of a compiled function's
+// several results. dst may be a slice that an input of t wraps.
 func (t Tensor[T]) Into(dst []T) error {
 	n := t.node()
 	if n.Shape().Size() != len(dst) {

@@ -17,3 +17,15 @@ func BenchmarkSmallAdd(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkSmallCall is the fixed cost of calling a compiled function and reading its result.
+func BenchmarkSmallCall(b *testing.B) {
+	x, sum := tensor.From(make([]float32, 16)), make([]float32, 16)
+	add := tensor.Compile(tensor.Tensor[float32].Add)
+	b.ReportAllocs()
+	for b.Loop() {
+		if err := add(x, x).Into(sum); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"sync"
 	"unsafe"
 
 	"github.com/weft/weft/graph"
@@ -23,13 +24,18 @@ type typed interface {
 func (Tensor[T]) with(n *graph.Node) any { return Tensor[T](handle.New[T](n)) }
 
 var (
-	typedType   = reflect.TypeFor[typed]()
 	contextType = reflect.TypeFor[context.Context]()
 	ownPackage  = reflect.TypeFor[Scope]().PkgPath()
 )
 
+// isTensor leaves out the structs that only embed a tensor. It asserts, since the runtime remembers
+// the answer to that, and reflect.Type.Implements takes microseconds.
 func isTensor(t reflect.Type) bool {
-	return t.Kind() == reflect.Struct && t.PkgPath() == ownPackage && t.Implements(typedType)
+	if t.Kind() != reflect.Struct || t.PkgPath() != ownPackage {
+		return false
+	}
+	_, ok := reflect.Zero(t).Interface().(typed)
+	return ok
 }
 
 // signature takes apart the arguments or the results of a compiled function.
@@ -44,6 +50,18 @@ type signature struct {
 	// replace, if set, gives a new node for each tensor in turn.
 	replace func() *graph.Node
 	path    []referrer // the pointers, slices and maps being walked, to stop at a cycle
+}
+
+// signatures holds those of finished calls, so that a call allocates none.
+var signatures = sync.Pool{New: func() any { return new(signature) }}
+
+func (s *signature) free() {
+	clear(s.tensors[:cap(s.tensors)])
+	clear(s.states)
+	clear(s.pinned)
+	clear(s.path[:cap(s.path)])
+	s.tensors, s.states, s.key, s.pinned = s.tensors[:0], s.states[:0], s.key[:0], s.pinned[:0]
+	signatures.Put(s)
 }
 
 type referrer struct {
@@ -97,12 +115,15 @@ func (s *signature) walk(v reflect.Value) reflect.Value {
 }
 
 func (s *signature) tensor(v reflect.Value) reflect.Value {
-	if v.IsZero() { // one left unset, such as an optional bias, is a plain value
+	t := v.Interface().(typed)
+	n := t.node()
+	if n.Err() != nil && v.IsZero() { // one left unset, such as an optional bias, is a plain value
 		s.number(math.MaxUint8) // which no dtype is
 		return reflect.Value{}
 	}
-	t := v.Interface().(typed)
-	n := t.node()
+	if s.replace != nil {
+		return reflect.ValueOf(t.with(s.replace()))
+	}
 	s.tensors = append(s.tensors, n)
 	s.number(uint64(len(n.Shape()))<<8 | uint64(n.DType()))
 	for _, length := range n.Shape() {
@@ -113,10 +134,7 @@ func (s *signature) tensor(v reflect.Value) reflect.Value {
 	} else {
 		s.address(reflect.ValueOf(n.Device()).UnsafePointer())
 	}
-	if s.replace == nil {
-		return reflect.Value{}
-	}
-	return reflect.ValueOf(t.with(s.replace()))
+	return reflect.Value{}
 }
 
 // field returns a struct's field. An embedded one counts as exported, since its own fields may be.

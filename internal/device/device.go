@@ -15,6 +15,7 @@ import (
 	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/internal/fusion"
 	"github.com/weft/weft/internal/ir"
+	"github.com/weft/weft/internal/tuning"
 )
 
 // The limits of the caches: IR values of kernels, and graph nodes of plans. An entry counts for at
@@ -29,6 +30,7 @@ type Device struct {
 	driver    driver.Device
 	info      driver.Info
 	isDefault bool
+	tuner     tuning.Tuner // nil if it has no stored choice
 
 	users   atomic.Int64 // calls of the driver under way
 	closed  atomic.Bool
@@ -36,18 +38,22 @@ type Device struct {
 
 	kernels *cache.Cache[driver.Program]
 	plans   *cache.Cache[any]
+	derived sync.Map // weak pointers to storage, by recipe
 
 	compiled, planned, launches, allocs, allocated, live atomic.Int64
 	collectAt                                            atomic.Int64 // live bytes that start a collection
 }
 
-// New takes over an open driver.
+// New takes over an open driver, and reads the choices that tuning has stored for it.
 func New(d driver.Device) *Device {
 	dev := &Device{
 		driver: d, info: d.Info(),
 		kernels: cache.New[driver.Program](kernelCacheLimit), plans: cache.New[any](planCacheLimit),
 	}
 	dev.collectAt.Store(leastCollection)
+	if choices := tuning.Stored(dev.Kind()); len(choices) > 0 {
+		dev.tuner = choices.Pick
+	}
 	return dev
 }
 
@@ -63,6 +69,19 @@ func (d *Device) IsDefault() bool { return d.isDefault }
 
 // Info describes the device.
 func (d *Device) Info() driver.Info { return d.info }
+
+// Kind returns what the device's tuning is stored under.
+func (d *Device) Kind() tuning.Device {
+	return tuning.Device{Backend: d.info.Backend, Name: d.info.Name, ISA: d.info.ISA}
+}
+
+// Tune has tuner make the choices of new plans, until restore is called. It is for measuring
+// candidates, on a device that nothing else is using.
+func (d *Device) Tune(tuner tuning.Tuner) (restore func()) {
+	stored := d.tuner
+	d.tuner = tuner
+	return func() { d.tuner = stored }
+}
 
 func (d *Device) String() string { return ID(d.info) }
 
@@ -148,6 +167,7 @@ func (d *Device) Lower(g *fusion.Group, l *fusion.Lowering) error {
 		return err
 	}
 	defer d.leave()
+	l.Tuner = d.tuner
 	return d.driver.Lower(g, l)
 }
 

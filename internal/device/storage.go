@@ -30,6 +30,7 @@ type Storage struct {
 	released atomic.Bool
 	pins     atomic.Int32 // one for the owner, and one for each use under way
 	lease    *lease
+	serial   atomic.Uint64
 }
 
 // lease ties device memory to the collector. Registering a cleanup is slow beside a small op,

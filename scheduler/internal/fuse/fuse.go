@@ -219,12 +219,14 @@ func (f *fuser) parcelled(id int) bool {
 	return s.cost < costly && s.rowLen == 0
 }
 
-// repeats reports whether a use would compute each element of a broadcast node too many times.
+// repeats reports whether a use would compute each element of a node too many times.
 func (f *fuser) repeats(id int, u *use) bool {
 	s, g := &f.state[id], u.group
 	free := g.all() &^ u.at.index.Axes()
-	times := g.size(free)
+	times, overlap := g.size(free), g.points(u.at)/f.Nodes[id].Shape.Size()
 	switch {
+	case overlap >= 2: // beneath windows
+		return s.cost > cheap || s.rowLen > 0
 	case times == 1, free == g.reduced, times == s.rowLen && g.reduced == 0 && g.anchor == nil:
 		return false // once a point, or once a row
 	case s.rowLen > 0 || s.cost == costly:

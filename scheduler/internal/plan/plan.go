@@ -24,12 +24,7 @@ type Plan struct {
 	arena   arena
 	calls   []driver.Call
 	steps   []Step
-
-	// setup fills the buffers that are derived from constants alone, in the first run.
-	setup   []driver.Call
-	derived []*fusion.Buffer
-	once    sync.Mutex
-	kept    []*device.Storage
+	derived derived
 
 	flags   *fusion.Buffer
 	errs    []error          // for each flag
@@ -53,13 +48,16 @@ func Build(g *dag.Graph, d *device.Device) (*Plan, error) {
 		return nil, err
 	}
 	for _, call := range calls {
+		if isSetup(&call.Launch) {
+			p.derived.kernels = append(p.derived.kernels, call.Kernel.Key())
+		}
 		if call.Native == nil { // the IR is large, and only its outline is needed from here on
 			outline := *call.Kernel
 			outline.Body, outline.Vars, outline.Params = nil, nil, nil
 			call.Kernel = &outline
 		}
 		if isSetup(&call.Launch) {
-			p.setup = append(p.setup, call)
+			p.derived.calls = append(p.derived.calls, call)
 		} else {
 			p.calls = append(p.calls, call)
 		}
@@ -77,7 +75,7 @@ func Describe(g *dag.Graph, d *device.Device) (Report, error) {
 }
 
 func lower(g *dag.Graph, d *device.Device) (*Plan, []fusion.Launch, error) {
-	g = dag.Rewrite(g, dag.Simplify)
+	g = dag.CarryLayout(dag.Rewrite(g, dag.Simplify))
 	var l fusion.Lowering
 	fused := fuse.Fuse(g, &l)
 	p := &Plan{device: d, inputs: len(g.Inputs), outputs: fused.Outputs, flags: fused.Flags}
@@ -95,7 +93,7 @@ func lower(g *dag.Graph, d *device.Device) (*Plan, []fusion.Launch, error) {
 	for _, buffer := range l.Buffers {
 		own[buffer.ID] = buffer.ID < p.inputs || buffer.Constant || buffer == p.flags
 		if buffer.ID >= p.inputs && buffer.Constant {
-			p.derived = append(p.derived, buffer)
+			p.derived.buffers = append(p.derived.buffers, buffer)
 		}
 	}
 	for _, buffer := range p.outputs {
@@ -108,11 +106,6 @@ func lower(g *dag.Graph, d *device.Device) (*Plan, []fusion.Launch, error) {
 	}
 	p.sources = sync.OnceValue(func() []sources { return findSources(g, fused.Checks) })
 	return p, l.Launches, nil
-}
-
-func isSetup(launch *fusion.Launch) bool {
-	buffers := slices.DeleteFunc(slices.Clone(launch.Args), func(a fusion.Arg) bool { return a.Buffer == nil })
-	return !slices.ContainsFunc(buffers, func(a fusion.Arg) bool { return !a.Buffer.Constant })
 }
 
 func findSources(g *dag.Graph, checks []int) []sources {

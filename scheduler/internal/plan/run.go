@@ -73,7 +73,7 @@ func (p *Plan) runPinned(ctx context.Context, f *Frame, faulty bool) error {
 		}
 		f.memory[p.flags.ID], faults = flags.Memory, device.NewFaults(flags, p.errs)
 	}
-	if err := p.bindDerived(ctx, f); err != nil {
+	if err := p.derived.bind(ctx, p.device, f); err != nil {
 		return err
 	}
 	if p.arena.size > 0 {
@@ -121,33 +121,6 @@ func overlapsAny(data []byte, inputs []*device.Storage) bool {
 		other := in.Memory.Host
 		return start(data) < start(other)+uintptr(len(other)) && start(other) < start(data)+uintptr(len(data))
 	})
-}
-
-// bindDerived puts the buffers derived from constants in the frame, and fills them the first time.
-func (p *Plan) bindDerived(ctx context.Context, f *Frame) error {
-	if len(p.derived) == 0 {
-		return nil
-	}
-	p.once.Lock()
-	defer p.once.Unlock()
-	kept := p.kept
-	for i, buffer := range p.derived {
-		if p.kept == nil {
-			storage, err := p.device.Alloc(bytesOf(buffer))
-			if err != nil {
-				return err
-			}
-			kept = append(kept, storage)
-		}
-		f.memory[buffer.ID] = kept[i].Memory
-	}
-	if p.kept == nil {
-		if err := p.device.Run(ctx, p.setup, f.memory, f.Scalars); err != nil {
-			return err
-		}
-		p.kept = kept
-	}
-	return nil
 }
 
 // handOnFaults gives each output the index checks that it depends on, and no others.

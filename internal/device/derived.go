@@ -1,0 +1,30 @@
+package device
+
+import (
+	"runtime"
+	"sync/atomic"
+	"weak"
+)
+
+var serials atomic.Uint64
+
+// Serial returns a number that no other storage has or will have.
+func (s *Storage) Serial() uint64 {
+	s.serial.CompareAndSwap(0, serials.Add(1))
+	return s.serial.Load()
+}
+
+// Derived returns the storage that was made by a recipe, if some plan still holds it.
+func (d *Device) Derived(recipe string) *Storage {
+	if known, ok := d.derived.Load(recipe); ok {
+		return known.(weak.Pointer[Storage]).Value()
+	}
+	return nil
+}
+
+// AddDerived offers storage that a recipe has filled to other plans, without keeping it alive.
+func (d *Device) AddDerived(recipe string, s *Storage) {
+	pointer := weak.Make(s)
+	d.derived.Store(recipe, pointer)
+	runtime.AddCleanup(s, func(recipe string) { d.derived.CompareAndDelete(recipe, pointer) }, recipe)
+}

@@ -1,0 +1,101 @@
+package plan
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/driver"
+	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ir"
+)
+
+// derived is the buffers that templates fill from constants alone, such as packed weights. They are
+// filled in a plan's first run, unless another plan, as for another batch size, has the same ones.
+type derived struct {
+	buffers []*fusion.Buffer
+	calls   []driver.Call
+	kernels []ir.Key // for each call
+
+	mu   sync.Mutex
+	kept []*device.Storage // for each buffer, once filled
+}
+
+func isSetup(launch *fusion.Launch) bool {
+	varies := func(a fusion.Arg) bool { return a.Buffer != nil && !a.Buffer.Constant }
+	return launch.Native == nil && !slices.ContainsFunc(launch.Args, varies)
+}
+
+// bind puts the buffers in a frame.
+func (d *derived) bind(ctx context.Context, dev *device.Device, f *Frame) error {
+	if len(d.buffers) == 0 {
+		return nil
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.kept == nil {
+		return d.fill(ctx, dev, f)
+	}
+	for i, buffer := range d.buffers {
+		f.memory[buffer.ID] = d.kept[i].Memory
+	}
+	return nil
+}
+
+func (d *derived) fill(ctx context.Context, dev *device.Device, f *Frame) error {
+	recipes := d.recipes(f)
+	kept, fresh := make([]*device.Storage, len(d.buffers)), map[*fusion.Buffer]bool{}
+	for i, buffer := range d.buffers {
+		if kept[i] = dev.Derived(recipes[buffer.ID]); kept[i] == nil {
+			var err error
+			if kept[i], err = dev.Alloc(bytesOf(buffer)); err != nil {
+				return err
+			}
+			fresh[buffer] = true
+		}
+		f.memory[buffer.ID] = kept[i].Memory
+	}
+	calls := slices.DeleteFunc(slices.Clone(d.calls), func(call driver.Call) bool {
+		return !slices.ContainsFunc(call.Args, func(a fusion.Arg) bool { return a.Writes && fresh[a.Buffer] })
+	})
+	if err := dev.Run(ctx, calls, f.memory, f.Scalars); err != nil {
+		return err
+	}
+	for i, buffer := range d.buffers {
+		if fresh[buffer] {
+			dev.AddDerived(recipes[buffer.ID], kept[i])
+		}
+	}
+	d.kept = kept
+	return nil
+}
+
+// recipes returns, by buffer, a digest of all that its contents depend on.
+func (d *derived) recipes(f *Frame) map[int]string {
+	recipes := map[int]string{}
+	for id, in := range f.Inputs {
+		recipes[id] = fmt.Sprint("input ", in.Serial())
+	}
+	for i, call := range d.calls {
+		recipe := fmt.Appendf(nil, "%x %d", d.kernels[i], call.Groups)
+		for _, arg := range call.Args {
+			switch {
+			case arg.Buffer != nil:
+				recipe = fmt.Appendf(recipe, " %x/%d", recipes[arg.Buffer.ID], arg.Buffer.Len)
+			case arg.Slot >= 0:
+				recipe = fmt.Appendf(recipe, " %d", f.Scalars[arg.Slot])
+			default:
+				recipe = fmt.Appendf(recipe, " %d", arg.Bits)
+			}
+		}
+		for k, arg := range call.Args {
+			if arg.Writes {
+				recipes[arg.Buffer.ID] = fmt.Sprintf("%s%d", sha256.Sum256(recipe), k)
+			}
+		}
+	}
+	return recipes
+}
