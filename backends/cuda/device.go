@@ -10,7 +10,6 @@ import (
 
 	"github.com/weft/weft/backends/cuda/internal/cu"
 	"github.com/weft/weft/backends/cuda/internal/pool"
-	"github.com/weft/weft/backends/cuda/internal/ptx"
 	"github.com/weft/weft/backends/cuda/internal/target"
 	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/internal/ir"
@@ -45,7 +44,7 @@ func newDevice(handle cu.Device, info driver.Info, p cu.Properties, options driv
 			MaxThreads: p.ThreadsPerBlock, SharedBytes: p.SharedBytes, ComputeUnits: p.Multiprocessors,
 			SubgroupSize: p.WarpSize, MaxWorkgroups: maxGroups,
 		}},
-		launcher: cu.NewLauncher(ptx.MaxParams),
+		launcher: cu.NewLauncher(),
 	}
 	if d.queue, err = newQueue(handle); err != nil {
 		return nil, err
@@ -115,21 +114,35 @@ func (d *device) launch(call *driver.Call, memory []driver.Memory, scalars []uin
 	case call.Groups == 0:
 		return nil
 	}
-	params := d.launcher.Params(len(call.Args))
-	for i, arg := range call.Args {
-		switch {
-		case arg.Buffer != nil:
-			params[i] = memory[arg.Buffer.ID].Address
-		case arg.Slot >= 0:
-			params[i] = scalars[arg.Slot]
-		default:
-			params[i] = arg.Bits
-		}
+	if err := fillParams(&d.launcher.Params, call, memory, scalars); err != nil {
+		return err
 	}
 	err := d.launcher.Launch(d.stream, program, call.Groups)
 	runtime.KeepAlive(program) // its module may go once it is dropped and the stream has drained
 	if err != nil {
 		return fmt.Errorf("kernel %s: %w", call.Kernel.Name, err)
+	}
+	return nil
+}
+
+// fillParams sets params to the arguments of a call.
+func fillParams(params *cu.Params, call *driver.Call, memory []driver.Memory, scalars []uint64) error {
+	params.Reset()
+	for _, arg := range call.Args {
+		switch {
+		case arg.Descriptor != nil:
+			words, err := arg.Descriptor.Encode(memory[arg.Buffer.ID].Address)
+			if err != nil {
+				return fmt.Errorf("kernel %s: %w", call.Kernel.Name, err)
+			}
+			params.Add(words...)
+		case arg.Buffer != nil:
+			params.Add(memory[arg.Buffer.ID].Address)
+		case arg.Slot >= 0:
+			params.Add(scalars[arg.Slot])
+		default:
+			params.Add(arg.Bits)
+		}
 	}
 	return nil
 }

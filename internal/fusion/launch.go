@@ -28,6 +28,17 @@ type Arg struct {
 	Writes bool // whether the kernel may write to Buffer
 	Slot   int
 	Bits   uint64
+	// Descriptor, if set, is passed in place of Buffer's address.
+	Descriptor Descriptor
+}
+
+// Descriptor is a structure that describes a buffer to a device, such as a copy engine's map of a
+// tensor. It holds the buffer's address, so it can be made only at launch.
+type Descriptor interface {
+	// Bytes returns the structure's size, a multiple of 8.
+	Bytes() int
+	// Encode returns the structure for a buffer at address. The caller must not change it.
+	Encode(address uint64) ([]uint64, error)
 }
 
 // Lowering collects the launches that templates make of a plan's groups. They run in order, each
@@ -96,6 +107,13 @@ func (k *Kernel) Memory(buffer *Buffer) *ir.Memory {
 		k.args = append(k.args, Arg{Buffer: buffer})
 	}
 	return k.memories[buffer]
+}
+
+// Describe passes a descriptor of a buffer, through which the kernel may write only if writes is set.
+// It returns the descriptor's address.
+func (k *Kernel) Describe(buffer *Buffer, d Descriptor, writes bool) *ir.Value {
+	k.args = append(k.args, Arg{Buffer: buffer, Writes: writes, Descriptor: d})
+	return k.Structure(d.Bytes())
 }
 
 // Scalar returns one of the plan's scalar arguments.

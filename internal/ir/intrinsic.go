@@ -20,6 +20,13 @@ func (b *Builder) Intrinsic(in Intrinsic, result Type, args ...*Value) *Value {
 	return v
 }
 
+// Structure adds an argument of the given size that is passed by value, and returns its address.
+func (b *Builder) Structure(bytes int) *Value {
+	address := b.Param(U64)
+	b.kernel.Params[address.Imm].Bytes = bytes
+	return address
+}
+
 // Address returns where p is, for an intrinsic, which may write there only if writes is set.
 func (p Place) Address(writes bool) *Value {
 	t := U64

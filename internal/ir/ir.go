@@ -91,6 +91,9 @@ type Var struct {
 type Param struct {
 	Memory *Memory
 	Type   Type
+	// Bytes, if set, makes the argument a structure of that size instead, which only intrinsics can
+	// read. Its value in the kernel is its address.
+	Bytes int
 }
 
 // Kernel is a finished function.
@@ -102,6 +105,10 @@ type Kernel struct {
 	Vars        []*Var
 	Body        *Block
 	NumValues   int
+
+	// Only kernels with intrinsics set these.
+	Cluster  int // if set, runs of this many workgroups start together and can reach each other's shared memory
+	Resident int // if set, a thread gets all the registers that let this many workgroups share a multiprocessor
 }
 
 // Walk calls visit on every instruction of b in program order, a loop or branch before its body.

@@ -14,9 +14,9 @@ type Key [sha256.Size]byte
 func (k *Kernel) Key() Key {
 	e := encoder(make([]byte, 0, 16*k.NumValues))
 	e.text(k.Name)
-	e.ints(k.Threads, k.SharedBytes, len(k.Params))
+	e.ints(k.Threads, k.SharedBytes, k.Cluster, k.Resident, len(k.Params))
 	for _, p := range k.Params {
-		e.ints(int(p.Type.Elem))
+		e.ints(int(p.Type.Elem), p.Bytes)
 		if p.Memory != nil {
 			e.ints(int(p.Memory.Elem))
 		}

@@ -14,8 +14,9 @@ import (
 
 // function is an entry point of the driver.
 type function struct {
-	name    string
-	address uintptr
+	name     string
+	address  uintptr
+	optional bool
 }
 
 var functions []*function
@@ -25,6 +26,13 @@ var functions []*function
 func declare(name string) *function {
 	f := &function{name: name}
 	functions = append(functions, f)
+	return f
+}
+
+// declareOptional names an entry point that old drivers lack. Calling it there is an error.
+func declareOptional(name string) *function {
+	f := declare(name)
+	f.optional = true
 	return f
 }
 
@@ -40,7 +48,7 @@ var load = sync.OnceValue(func() error {
 		return err
 	}
 	for _, f := range functions {
-		if f.address, err = lookup(f.name); err != nil {
+		if f.address, err = lookup(f.name); err != nil && !f.optional {
 			return fmt.Errorf("the NVIDIA driver has no %s; install a newer one: %w", f.name, err)
 		}
 	}
@@ -54,6 +62,9 @@ func (f *function) call(args ...uintptr) error { return f.apply(args) }
 
 // apply is call without its allocation. Whatever args points to must be alive and on the heap.
 func (f *function) apply(args []uintptr) error {
+	if f.address == 0 {
+		return fmt.Errorf("the NVIDIA driver has no %s; install a newer one", f.name)
+	}
 	if code := Code(invoke(f.address, args)); code != 0 {
 		return &Error{Call: f.name, Code: code, Name: cuGetErrorName.describe(code), Text: cuGetErrorString.describe(code)}
 	}

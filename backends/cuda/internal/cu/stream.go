@@ -16,10 +16,6 @@ var (
 const (
 	streamNonBlocking  = 1 // CU_STREAM_NON_BLOCKING
 	eventDisableTiming = 2 // CU_EVENT_DISABLE_TIMING
-
-	launchParamEnd           = 0 // CU_LAUNCH_PARAM_END
-	launchParamBufferPointer = 1 // CU_LAUNCH_PARAM_BUFFER_POINTER
-	launchParamBufferSize    = 2 // CU_LAUNCH_PARAM_BUFFER_SIZE
 )
 
 // Stream is a queue of work, done in order.
@@ -57,42 +53,48 @@ func (e Event) Wait() error { return cuEventSynchronize.call(uintptr(e)) }
 // Destroy frees e.
 func (e Event) Destroy() error { return cuEventDestroy.call(uintptr(e)) }
 
+// Params holds the arguments of a launch. The driver gets a pointer to each, and lays them out itself:
+// where a structure goes depends on the device.
+type Params struct {
+	words    []uint64
+	starts   []int // of each argument, in words
+	pointers []*uint64
+}
+
+// Reset empties p.
+func (p *Params) Reset() { p.words, p.starts = p.words[:0], p.starts[:0] }
+
+// Add appends one argument.
+func (p *Params) Add(words ...uint64) {
+	p.starts = append(p.starts, len(p.words))
+	p.words = append(p.words, words...)
+}
+
+// list returns the driver's kernelParams, which are good while p is alive and unchanged.
+func (p *Params) list() uintptr {
+	p.pointers = p.pointers[:0]
+	for _, start := range p.starts {
+		p.pointers = append(p.pointers, &p.words[start])
+	}
+	return uintptr(unsafe.Pointer(unsafe.SliceData(p.pointers)))
+}
+
 // Launcher queues kernels without allocating. It is not safe for concurrent use.
 type Launcher struct {
-	params []uint64
-	bytes  uintptr
-	extra  [5]uintptr
+	Params // of the next launch
 	args   [11]uintptr
 }
 
-// NewLauncher returns a launcher for kernels of up to maxParams arguments. It is never inlined, so
-// that the launcher is on the heap, where the addresses that it hands to the driver cannot move.
+// NewLauncher returns a launcher. It is never inlined, so that the launcher is on the heap, where the
+// addresses that it hands to the driver cannot move.
 //
 //go:noinline
-func NewLauncher(maxParams int) *Launcher {
-	l := &Launcher{params: make([]uint64, maxParams)}
-	l.extra = [...]uintptr{
-		launchParamBufferPointer, uintptr(unsafe.Pointer(unsafe.SliceData(l.params))),
-		launchParamBufferSize, uintptr(unsafe.Pointer(&l.bytes)),
-		launchParamEnd,
-	}
-	return l
-}
-
-// Params returns the n arguments of the next launch, for the caller to fill.
-func (l *Launcher) Params(n int) []uint64 {
-	l.bytes = uintptr(8 * n)
-	return l.params[:n]
-}
+func NewLauncher() *Launcher { return &Launcher{} }
 
 // Launch queues k on s, with a one-dimensional grid of blocks.
 func (l *Launcher) Launch(s Stream, k *Kernel, blocks int) error {
-	var extra uintptr
-	if l.bytes > 0 {
-		extra = uintptr(unsafe.Pointer(&l.extra))
-	}
 	l.args = [...]uintptr{
-		k.function, uintptr(blocks), 1, 1, uintptr(k.threads), 1, 1, uintptr(k.sharedBytes), uintptr(s), 0, extra,
+		k.function, uintptr(blocks), 1, 1, uintptr(k.threads), 1, 1, uintptr(k.sharedBytes), uintptr(s), l.list(), 0,
 	}
 	return cuLaunchKernel.apply(l.args[:])
 }

@@ -58,6 +58,7 @@ func typeName(t dtype.DType) string {
 // emitter writes the body of one kernel.
 type emitter struct {
 	*target
+	params  []ir.Param
 	text    bytes.Buffer
 	counts  [len(classes)]int
 	labels  int
@@ -69,7 +70,7 @@ type emitter struct {
 }
 
 func writeEntry(out *bytes.Buffer, name string, k *ir.Kernel, t *target) error {
-	e := &emitter{target: t, values: make([][]reg, k.NumValues)}
+	e := &emitter{target: t, params: k.Params, values: make([][]reg, k.NumValues)}
 	for _, v := range k.Vars {
 		e.vars = append(e.vars, lanewise(v.Type.Lanes, func(int) reg { return e.fresh(classOf(v.Type.Elem)) }))
 	}
@@ -80,13 +81,25 @@ func writeEntry(out *bytes.Buffer, name string, k *ir.Kernel, t *target) error {
 	}
 
 	fmt.Fprintf(out, "\n.visible .entry %s(", name)
-	for i := range k.Params {
+	for i, p := range k.Params {
 		if i > 0 {
 			out.WriteString(", ")
 		}
-		fmt.Fprintf(out, ".param .b64 arg%d", i)
+		if p.Bytes > 0 {
+			fmt.Fprintf(out, ".param .align 64 .b8 arg%d[%d]", i, p.Bytes)
+		} else {
+			fmt.Fprintf(out, ".param .b64 arg%d", i)
+		}
 	}
-	fmt.Fprintf(out, ")\n.reqntid %d, 1, 1\n{\n", k.Threads)
+	fmt.Fprintf(out, ")\n.reqntid %d, 1, 1\n", k.Threads)
+	if k.Resident > 0 {
+		fmt.Fprintf(out, ".minnctapersm %d\n", k.Resident)
+	}
+	if k.Cluster > 1 {
+		t.require(clusters)
+		fmt.Fprintf(out, ".reqnctapercluster %d, 1, 1\n", k.Cluster)
+	}
+	out.WriteString("{\n")
 	for c, count := range e.counts {
 		if count > 0 {
 			fmt.Fprintf(out, "\t.reg .%v %s<%d>;\n", class(c), classes[c].prefix, count)
@@ -234,6 +247,10 @@ func literal(c class, bits uint64) string {
 }
 
 func (e *emitter) param(c class, index int) reg {
+	if e.params[index].Bytes > 0 {
+		e.require(paramAddresses)
+		return e.def(b64, "cvta.param.u64", e.copyOf(b64, fmt.Sprintf("arg%d", index)))
+	}
 	if c == pred {
 		return e.def(pred, "setp.ne.u32", e.param(b32, index), "0")
 	}

@@ -24,8 +24,8 @@ const (
 // MaxParams is the most arguments that a kernel may have: 4 KiB of 8 bytes each.
 const MaxParams = 512
 
-// Module is the PTX of some kernels. Each takes its arguments as consecutive 64-bit words, and its
-// shared memory as the dynamic shared memory of the launch.
+// Module is the PTX of some kernels. Each takes its shared memory as the dynamic shared memory of
+// the launch.
 type Module struct {
 	Source  string
 	Entries []string // the name of each kernel
@@ -38,10 +38,12 @@ type level struct {
 }
 
 var (
-	baseline     = level{40, Maxwell}
-	syncShuffles = level{60, Maxwell}
-	nanMinMax    = level{70, Ampere}
-	halfConverts = level{70, Ampere} // to bfloat16, and to pairs of 16-bit floats
+	baseline       = level{40, Maxwell}
+	syncShuffles   = level{60, Maxwell}
+	nanMinMax      = level{70, Ampere}
+	halfConverts   = level{70, Ampere} // to bfloat16, and to pairs of 16-bit floats
+	paramAddresses = level{77, Ampere}
+	clusters       = level{78, Hopper}
 )
 
 // target tracks the lowest level that takes the instructions emitted so far, so that an old
