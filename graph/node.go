@@ -120,7 +120,7 @@ func derive(t DType, shape Shape, e *Expr, inputs ...*Node) *Node {
 	e.Inputs = e.inputs[:0]
 	for _, in := range inputs {
 		if in = join(in, device); in.device != nil && in.device != device {
-			return Failf(ErrDevice, inputs, "operands are on %v and on %v; move one with To", device, in.device)
+			return Failf(ErrDevice, inputs, "operands are on two devices, %v and %v; move one with To", device, in.device)
 		}
 		e.Inputs = append(e.Inputs, in)
 	}
