@@ -52,7 +52,7 @@ var isaNames = map[amd64.ISA]string{amd64.None: "interpreted", amd64.AVX2: "AVX2
 
 func (d *device) Info() driver.Info {
 	name := fmt.Sprintf("%s (%s)", runtime.GOARCH, isaNames[d.isa])
-	return driver.Info{Backend: "cpu", Name: name, Memory: machineMemory(), Host: true}
+	return driver.Info{Backend: "cpu", Name: name, ISA: isaNames[d.isa], Memory: machineMemory(), Host: true}
 }
 
 func (d *device) Lower(g *fusion.Group, l *fusion.Lowering) error {
@@ -64,7 +64,7 @@ func (d *device) Lower(g *fusion.Group, l *fusion.Lowering) error {
 	case graph.OpScatter:
 		loops.Scatter(g.Anchor, l, d.target)
 		return nil
-	case graph.OpMatMul, graph.OpConv:
+	case graph.OpMatMul, graph.OpConv, graph.OpAttention:
 		return gemm.Lower(g, l, d.target)
 	}
 	return fmt.Errorf("cpu: %v is %w", g.Anchor.Op, driver.ErrUnsupported)

@@ -1,8 +1,9 @@
-// Package gemm holds the CPU's templates for matmul and convolution.
+// Package gemm holds the CPU's templates for matmul, convolution and attention.
 //
-// Both are one [product]: a left operand that is read in place, an element at a time, times a right
+// The first two are one [product]: a left operand that is read in place, an element at a time, times a right
 // one that is read in vectors, usually from packed panels. A convolution differs only in having
 // several axes of rows and of depth. Depthwise convolution, which has no such form, stands apart.
+// Attention runs the same micro-kernel twice for each block of keys; see [attender].
 package gemm
 
 import (
@@ -15,7 +16,7 @@ import (
 	"github.com/weft/weft/internal/fusion"
 )
 
-// Lower adds the launches of a group whose anchor is a matmul or a convolution.
+// Lower adds the launches of a group whose anchor is a matmul, a convolution or an attention.
 func Lower(g *fusion.Group, l *fusion.Lowering, t target.Target) error {
 	elem := dtype.Compute(g.Anchor.DType)
 	j := &job{Lowering: l, group: g, target: t, elem: elem, lanes: t.VectorBytes / elem.Size()}
@@ -24,6 +25,8 @@ func Lower(g *fusion.Group, l *fusion.Lowering, t target.Target) error {
 		j.matmul()
 	case graph.OpConv:
 		j.conv()
+	case graph.OpAttention:
+		j.attention()
 	default:
 		return fmt.Errorf("%v as a product of matrices: %w", g.Anchor.Op, driver.ErrUnsupported)
 	}

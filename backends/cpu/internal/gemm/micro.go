@@ -69,13 +69,15 @@ func (acc accumulators) each(visit func(row, column int, sum *ir.Var)) {
 }
 
 // sumLanes adds up the lanes of x, in a tree.
-func sumLanes(x *ir.Value) *ir.Value {
+func sumLanes(x *ir.Value) *ir.Value { return foldLanes(x, (*ir.Value).Add) }
+
+func foldLanes(x *ir.Value, combine func(*ir.Value, ir.Operand) *ir.Value) *ir.Value {
 	pattern := make([]int, x.Type.Lanes)
 	for distance := len(pattern) / 2; distance > 0; distance /= 2 {
 		for i := range pattern {
 			pattern[i] = i ^ distance
 		}
-		x = x.Add(x.Shuffle(x, pattern))
+		x = combine(x, x.Shuffle(x, pattern))
 	}
 	return x.Lane(0)
 }

@@ -44,7 +44,7 @@ func interleave(fields []*ir.Value) []*ir.Value {
 
 func regroup(vectors []*ir.Value, position func(i, lane int) int) []*ir.Value {
 	if len(vectors) == vectors[0].Type.Lanes {
-		return transpose(vectors)
+		return Transpose(vectors)
 	}
 	regrouped := make([]*ir.Value, len(vectors))
 	for i := range regrouped {
@@ -53,9 +53,9 @@ func regroup(vectors []*ir.Value, position func(i, lane int) int) []*ir.Value {
 	return regrouped
 }
 
-// transpose transposes a square of vectors: first within blocks of 128 bits, then the blocks
+// Transpose transposes a square of vectors: first within blocks of 128 bits, then the blocks
 // themselves. Processors have one instruction for each of those shuffles.
-func transpose(rows []*ir.Value) []*ir.Value {
+func Transpose(rows []*ir.Value) []*ir.Value {
 	lanes := len(rows)
 	block := min(lanes, 16/rows[0].Type.Elem.Size())
 	blocks := lanes / block

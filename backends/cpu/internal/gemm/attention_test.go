@@ -1,0 +1,123 @@
+package gemm_test
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"github.com/x448/float16"
+
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/handle"
+	"github.com/weft/weft/internal/reference"
+	"github.com/weft/weft/ops"
+	"github.com/weft/weft/tensor"
+)
+
+// attention is a case. heads counts those of the keys, and sharing the queries' heads for each.
+type attention struct {
+	heads, sharing, queries, keys, depth, width int
+
+	causal bool
+	offset int
+	bias   []int // its shape
+	swap   []int // two axes that every operand has exchanged in memory
+}
+
+// stored returns an evaluated tensor whose elements are drawn by next.
+func stored[T tensor.Float](m machine, next func() float64, swap []int, shape ...int) tensor.Tensor[T] {
+	data, order := make([]float64, tensor.Shape(shape).Size()), []int{0, 1, 2, 3}
+	for i := range data {
+		data[i] = next()
+	}
+	if swap != nil {
+		order[swap[0]], order[swap[1]] = swap[1], swap[0]
+	}
+	t := tensor.Cast[T](tensor.From(data, shape[order[0]], shape[order[1]], shape[order[2]], shape[order[3]]).To(m.device))
+	require.NoError(m, tensor.Eval(context.Background(), t))
+	return t.Transpose(order...)
+}
+
+func attend[T tensor.Float](q, k, v tensor.Tensor[T], bias, offset *graph.Node, causal bool) tensor.Tensor[T] {
+	scale := 1 / math.Sqrt(float64(q.Dim(3)))
+	return tensor.As[T](handle.AnyOf(graph.Attention(handle.NodeOf(q), handle.NodeOf(k), handle.NodeOf(v), bias, offset, scale, causal)).(tensor.Any))
+}
+
+func build[T tensor.Float](m machine, c attention, batch int) tensor.Tensor[T] {
+	normal := m.random.NormFloat64
+	q := stored[T](m, normal, c.swap, batch, c.heads*c.sharing, c.queries, c.depth)
+	k := stored[T](m, normal, c.swap, batch, c.heads, c.keys, c.depth)
+	v := stored[T](m, normal, c.swap, batch, c.heads, c.keys, c.width)
+	var bias, offset *graph.Node
+	if c.bias != nil {
+		masked := func() float64 { return []float64{math.Inf(-1), 3 * normal()}[min(m.random.IntN(3), 1)] }
+		bias = handle.NodeOf(stored[T](m, masked, c.swap, c.bias...))
+	}
+	if c.offset != 0 {
+		offset = handle.NodeOf(tensor.Scalar(int32(c.offset)))
+	}
+	return attend(q, k, v, bias, offset, c.causal)
+}
+
+// agrees checks a tensor that has not been evaluated against the reference.
+func agrees[T tensor.Float](m machine, got tensor.Tensor[T], tolerance float64) {
+	m.Helper()
+	want, err := reference.Eval(handle.NodeOf(got))
+	require.NoError(m, err)
+	for i, x := range values(m, tensor.Cast[float64](got)) {
+		if w := want[0].Float(i); math.IsNaN(w) != math.IsNaN(x) || math.Abs(w-x) > tolerance*max(1, math.Abs(w)) {
+			require.Equal(m, w, x, "element %d of %v", i, got.Shape())
+		}
+	}
+}
+
+func checkAttention[T tensor.Float](m machine, c attention, kernel string, tolerance float64) {
+	m.run(fmt.Sprint(tensor.Zeros[T]().DType(), c), func(m machine) {
+		y := build[T](m, c, 2)
+		// The epilogue reads an operand, and the result is stored with its heads together.
+		y = ops.Maximum(y, stored[T](m, func() float64 { return -m.random.Float64() }, nil, 1, y.Dim(1), 1, c.width))
+		y = y.Transpose(0, 2, 1, 3)
+		m.uses(kernel, y)
+		agrees(m, y, tolerance)
+	})
+}
+
+func TestAttention(t *testing.T) {
+	cases := map[string][]attention{
+		"attention": {
+			{heads: 2, sharing: 1, queries: 53, keys: 131, depth: 16, width: 32},
+			{heads: 1, sharing: 1, queries: 79, keys: 79, depth: 7, width: 83, causal: true},
+			{heads: 2, sharing: 3, queries: 19, keys: 90, depth: 20, width: 1, causal: true, offset: 60},
+			{heads: 1, sharing: 1, queries: 60, keys: 9, depth: 1, width: 5, causal: true, offset: -50},
+			{heads: 1, sharing: 2, queries: 17, keys: 70, depth: 9, width: 16, bias: []int{2, 1, 17, 70}, swap: []int{1, 2}},
+			{heads: 2, sharing: 1, queries: 33, keys: 67, depth: 18, width: 17, bias: []int{1, 2, 1, 67}, causal: true, offset: 40},
+			{heads: 1, sharing: 9, queries: 1, keys: 5, depth: 3, width: 3, bias: []int{1, 9, 1, 1}},
+			{heads: 1, sharing: 1, queries: 3, keys: 75, depth: 17, width: 19, bias: []int{1, 1, 3, 75}, swap: []int{2, 3}},
+		},
+		"attention_dotted": {
+			{heads: 3, sharing: 1, queries: 1, keys: 133, depth: 64, width: 144},
+			{heads: 2, sharing: 2, queries: 2, keys: 70, depth: 21, width: 35, causal: true, offset: 63, swap: []int{1, 2}},
+			{heads: 1, sharing: 1, queries: 3, keys: 67, depth: 16, width: 1, bias: []int{2, 1, 3, 67}, causal: true, offset: -1},
+			{heads: 2, sharing: 2, queries: 1, keys: 1, depth: 1, width: 2, bias: []int{2, 4, 1, 1}},
+		},
+		"attention_merge": {
+			{heads: 1, sharing: 1, queries: 1, keys: 3001, depth: 48, width: 37, causal: true, offset: 1700},
+			{heads: 1, sharing: 2, queries: 5, keys: 2100, depth: 30, width: 40, bias: []int{1, 1, 5, 2100}},
+		},
+	}
+	onEachTarget(t, func(m machine) {
+		for kernel, list := range cases {
+			for i, c := range list {
+				checkAttention[float32](m, c, kernel, 3e-6)
+				checkAttention[float64](m, c, kernel, 1e-14)
+				if i%2 == 0 {
+					checkAttention[float16.Float16](m, c, kernel, 1e-3)
+				} else {
+					checkAttention[tensor.BFloat16](m, c, kernel, 8e-3)
+				}
+			}
+		}
+	})
+}
