@@ -11,6 +11,7 @@ import (
 	"github.com/weft/weft/backends/cpu/internal/amd64"
 	"github.com/weft/weft/backends/cpu/internal/gemm"
 	"github.com/weft/weft/backends/cpu/internal/loops"
+	"github.com/weft/weft/backends/cpu/internal/radix"
 	"github.com/weft/weft/backends/cpu/internal/target"
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/debug"
@@ -61,6 +62,12 @@ func (d *device) Lower(g *fusion.Group, l *fusion.Lowering) error {
 		return nil
 	}
 	switch g.Anchor.Op {
+	case graph.OpScan:
+		loops.Scan(g, l, d.target)
+		return nil
+	case graph.OpSort:
+		radix.Lower(g, l, d.target)
+		return nil
 	case graph.OpScatter:
 		loops.Scatter(g.Anchor, l, d.target)
 		return nil

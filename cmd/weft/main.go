@@ -1,9 +1,10 @@
-// Weft lists devices and kernels, runs a kernel on files, and tests a device.
+// Weft lists devices and kernels, runs a kernel on files, and tests or tunes a device.
 //
 //	weft devices
 //	weft kernels
 //	weft op NAME INPUT... [key=value ...] -o OUT [--device D]
 //	weft selftest [--device D] [PATTERN]
+//	weft tune [--device D] [--tf32] [PROBLEM ...]
 //
 // It exits with 1 if the work failed, and with 2 if the command line was wrong.
 package main
@@ -36,6 +37,7 @@ var commands = []command{
 	{"kernels", "", "List the kernels that op can run, one name a line", "", withoutArguments(listKernels)},
 	{"op", " NAME INPUT... [key=value ...] -o OUT [--device D]", "Run a kernel on files", opDetails(), declareOp},
 	{"selftest", " [--device D] [PATTERN]", "Run the conformance suite on a device", selftestDetails, declareSelftest},
+	{"tune", " [--device D] [--tf32] [PROBLEM ...]", "Find the fastest kernels for a device, and store the choice", tuneDetails, declareTune},
 }
 
 // usageError is a mistake in the command line.

@@ -50,6 +50,7 @@ type Info struct {
 	Backend string // as in Open: "cpu", "cuda"
 	Index   int    // among the back end's devices
 	Name    string // the vendor's name for it
+	ISA     string // the instruction set that its kernels are compiled to, if it has a name
 	Memory  int64  // bytes, or 0 if unknown
 	Host    bool   // its memory is Go memory, and Run finishes its work before it returns
 }
