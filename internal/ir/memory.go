@@ -105,6 +105,13 @@ func (p Place) Masked(mask *Value) Place {
 	return p
 }
 
+// Unmasked returns p without its mask, and the mask, which may be nil.
+func (p Place) Unmasked() (Place, *Value) {
+	mask := p.mask
+	p.mask = nil
+	return p, mask
+}
+
 // Aligned sets [Access].Aligned.
 func (p Place) Aligned(aligned bool) Place {
 	p.access.Aligned = aligned

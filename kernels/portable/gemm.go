@@ -5,6 +5,7 @@ import (
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
 	"github.com/weft/weft/internal/ir"
+	"github.com/weft/weft/internal/product"
 )
 
 // tiling cuts a product into tiles. A workgroup is a square of threads, each of which keeps a block
@@ -18,28 +19,28 @@ type tiling struct {
 // linePadding keeps the threads that fill shared memory along the depth off each other's banks.
 const linePadding = 4
 
-func (t tiling) count(p product) []int {
-	return []int{p.batches, ceilDiv(p.m, t.side*t.rows), ceilDiv(p.n, t.side*t.columns)}
+func (t tiling) count(p product.Product) []int {
+	return []int{p.Batches, ceilDiv(p.M, t.side*t.rows), ceilDiv(p.N, t.side*t.columns)}
 }
 
-func (t tiling) tiles(p product) int {
+func (t tiling) tiles(p product.Product) int {
 	count := t.count(p)
 	return count[0] * count[1] * count[2]
 }
 
-func (d device) planTiling(g *fusion.Group, p product) tiling {
+func (d device) planTiling(g *fusion.Group, p product.Product) tiling {
 	size := dtype.Compute(g.Anchor.DType).Size()
 	t := tiling{side: 16, rows: 8, columns: 8, depth: 8}
 	for t.side*t.side > d.MaxThreads {
 		t.side /= 2
 	}
-	if size > 4 || min(p.m, p.n) <= 4*t.side || t.tiles(p) < d.ComputeUnits || 64*g.Cost() > 2*unrolledCost {
+	if size > 4 || min(p.M, p.N) <= 4*t.side || t.tiles(p) < d.ComputeUnits || 64*g.Cost() > 2*unrolledCost {
 		t.rows, t.columns, t.depth = 4, 4, 16
 	}
-	if p.m <= t.side {
+	if p.M <= t.side {
 		t.rows, t.depth = 1, 32
 	}
-	if p.n <= t.side {
+	if p.N <= t.side {
 		t.columns, t.depth = 1, 32
 	}
 	// Each of the two arrays is rounded up to 64 bytes.
@@ -51,50 +52,64 @@ func (d device) planTiling(g *fusion.Group, p product) tiling {
 
 // lowerProduct computes a matmul or a convolution. If there are too few tiles to fill the device,
 // it cuts the depth into parts as well, and adds those up afterwards.
-func (d device) lowerProduct(g *fusion.Group, p product) {
+func (d device) lowerProduct(g *fusion.Group, p product.Product) {
 	const shortestPart, longestPart = 256, 1 << 16
-	if p.depth <= shortestPart && (p.m*p.n <= 16 || p.n < 4 && p.sideBySide) {
+	if p.Depth <= shortestPart && (p.M*p.N <= 16 || p.N < 4 && p.SideBySide) {
 		d.direct(g, p)
 		return
 	}
 	t := d.planTiling(g, p)
-	parts := max(min(4*d.ComputeUnits/t.tiles(p), p.depth/shortestPart), ceilDiv(p.depth, longestPart))
+	parts := max(min(4*d.ComputeUnits/t.tiles(p), p.Depth/shortestPart), ceilDiv(p.Depth, longestPart))
 	if parts == 1 {
-		k := d.kernel(p.name, t.side*t.side, extent(g))
+		k := d.kernel(p.Name, t.side*t.side, product.Extent(g))
 		finish := epilogue(k, g)
-		k.tiled(p, t, ir.TypeOf(g.Anchor.DType), p.depth, func(*ir.Value) sink { return finish })
+		k.tiled(p, t, ir.TypeOf(g.Anchor.DType), p.Depth, func(*ir.Value) sink { return finish })
 		return
 	}
-	span := ceilDiv(ceilDiv(p.depth, parts), t.depth) * t.depth
-	parts = ceilDiv(p.depth, span)
+	span := ceilDiv(ceilDiv(p.Depth, parts), t.depth) * t.depth
+	parts = ceilDiv(p.Depth, span)
 	partial := d.lowering.Scratch(dtype.Compute(g.Anchor.DType), parts*g.Rows())
-	k := d.kernel(p.name, t.side*t.side, max(extent(g), partial.Len))
+	k := d.kernel(p.Name, t.side*t.side, max(product.Extent(g), partial.Len))
 	size, width := k.Size(g.Rows()), k.Size(g.Anchor.Shape[len(g.Anchor.Shape)-1])
 	k.tiled(p, t, ir.TypeOf(partial.DType), span, func(part *ir.Value) sink {
 		return func(row, column, guard, sums *ir.Value) {
 			k.Memory(partial).At(part.Mul(size).Add(row.Mul(width)).Add(column)).Masked(guard).Aligned(true).Store(sums)
 		}
 	})
-	d.lowerRows(sumOfParts(g, partial, parts))
+	d.lowerRows(product.SumOfParts(g, partial, parts))
+}
+
+// sink takes a vector of finished sums, from the given column on, where guard is true.
+type sink func(row, column, guard, sums *ir.Value)
+
+// epilogue returns the sink that evaluates g's expressions and does its stores.
+func epilogue(k kernel, g *fusion.Group) sink {
+	e, rows := newEmitter(k, g), emit.NewGrid(k.Kernel, g.Shape[:g.Anchor.RowAxes])
+	return func(row, column, guard, sums *ir.Value) {
+		coords := append(rows.Coords(row), column)[:len(g.Shape)]
+		p := e.At(emit.Where{Coords: coords, Axis: len(coords) - 1, Lanes: sums.Type.Lanes, Guard: guard})
+		p.SetResult(sums)
+		p.Store(g.Stores)
+	}
 }
 
 // direct gives each sum a thread. It suits products too thin to share anything through a tile, such
 // as a depthwise convolution's.
-func (d device) direct(g *fusion.Group, p product) {
-	k := d.kernel(p.name+"_direct", d.threads(), extent(g))
-	left, right, results, finish := p.left.in(k), p.right.in(k), p.resultsIn(k), epilogue(k, g)
-	t, shape := ir.TypeOf(g.Anchor.DType), []int{p.batches, p.m, p.n}
-	if p.sideBySide {
+func (d device) direct(g *fusion.Group, p product.Product) {
+	k := d.kernel(p.Name+"_direct", d.threads(), product.Extent(g))
+	left, right, results, finish := p.Left.In(k.Kernel), p.Right.In(k.Kernel), p.ResultsIn(k.Kernel), epilogue(k, g)
+	t, shape := ir.TypeOf(g.Anchor.DType), []int{p.Batches, p.M, p.N}
+	if p.SideBySide {
 		shape[0], shape[1] = shape[1], shape[0]
 	}
 	k.launchEach(g.Rows(), func(point *ir.Value) {
 		at := emit.NewGrid(k.Kernel, shape).Coords(point)
 		batch, i, j := at[0], at[1], at[2]
-		if p.sideBySide {
+		if p.SideBySide {
 			batch, i = i, batch
 		}
 		sum := k.Var(k.Const(t, 0))
-		k.For(0, k.Size(p.depth), 1, func(step *ir.Value) {
+		k.For(0, k.Size(p.Depth), 1, func(step *ir.Value) {
 			a, b := left(batch, i, step).Load(), right(batch, j, step).Load()
 			sum.Set(a.Convert(t.Elem).FMA(b.Convert(t.Elem), sum.Get()))
 		})
@@ -103,54 +118,30 @@ func (d device) direct(g *fusion.Group, p product) {
 	})
 }
 
-// tiled launches a workgroup for each tile and each span of the depth, with sums of type sum. While
-// it multiplies one slab of its operands in shared memory, the next is on its way to registers.
-func (k kernel) tiled(p product, t tiling, sum ir.Type, span int, sinkOf func(part *ir.Value) sink) {
-	parts := ceilDiv(p.depth, span)
-	grid, results := emit.NewGrid(k.Kernel, append([]int{parts}, t.count(p)...)), p.resultsIn(k)
+// tiled launches a workgroup for each tile and each span of the depth, with sums of type sum.
+func (k kernel) tiled(p product.Product, t tiling, sum ir.Type, span int, sinkOf func(part *ir.Value) sink) {
+	parts := ceilDiv(p.Depth, span)
+	grid, results := emit.NewGrid(k.Kernel, append([]int{parts}, t.count(p)...)), p.ResultsIn(k.Kernel)
 	k.launch(parts*t.tiles(p), func(group *ir.Value) {
 		at := grid.Coords(group)
 		part, batch := at[0], at[1]
 		start := part.Mul(k.Size(span))
-		end := start.Add(k.Size(span)).Min(k.Size(p.depth))
+		end := start.Add(k.Size(span)).Min(k.Size(p.Depth))
 		y, x := divMod(k.Thread(), t.side)
-		a := k.newSlab(t, sum, p.left, p.m, t.rows, at[2], y)
-		b := k.newSlab(t, sum, p.right, p.n, t.columns, at[3], x)
+		a := k.newSlab(t, sum, p.Left, t.rows, at[2].Mul(t.rows*t.side), y)
+		b := k.newSlab(t, sum, p.Right, t.columns, at[3].Mul(t.columns*t.side), x)
 
 		vectors := t.columns / b.lanes
 		sums := make([]*ir.Var, t.rows*vectors)
 		for i := range sums {
 			sums[i] = k.Var(k.Const(sum.Vec(b.lanes), 0))
 		}
-		a.fetch(batch, start, end)
-		b.fetch(batch, start, end)
-		k.For(start, end, t.depth, func(from *ir.Value) {
-			a.publish()
-			b.publish()
-			k.Barrier()
-			a.fetch(batch, from.Add(t.depth), end)
-			b.fetch(batch, from.Add(t.depth), end)
-			block := make([]*ir.Value, len(sums))
-			for i := range block {
-				block[i] = sums[i].Get()
-			}
-			for step := range t.depth {
-				rows, columns := a.read(step), b.read(step)
-				for i := range block {
-					row := i / vectors
-					block[i] = columns[i%vectors].FMA(rows[row/a.lanes].Lane(row%a.lanes), block[i])
-				}
-			}
-			for i := range block {
-				sums[i].Set(block[i])
-			}
-			k.Barrier()
-		})
+		k.multiply(sums, a, b, batch, start, end)
 
 		finish := sinkOf(part)
 		for n, vector := range sums {
 			pieces := []*ir.Value{vector.Get()}
-			if p.n%b.lanes != 0 {
+			if p.N%b.lanes != 0 {
 				pieces = lanesOf(pieces[0])
 			}
 			for lane, piece := range pieces {
@@ -162,13 +153,47 @@ func (k kernel) tiled(p product, t tiling, sum ir.Type, span int, sinkOf func(pa
 	})
 }
 
+// multiply adds the product of two factors, from depth start up to end, to sums. While it works on
+// one slab of each in shared memory, the next is on its way to registers.
+func (k kernel) multiply(sums []*ir.Var, a, b *slab, batch, start, end *ir.Value) {
+	a.fetch(batch, start, end)
+	b.fetch(batch, start, end)
+	k.For(start, end, a.depth, func(from *ir.Value) {
+		a.publish()
+		b.publish()
+		k.Barrier()
+		a.fetch(batch, from.Add(a.depth), end)
+		b.fetch(batch, from.Add(a.depth), end)
+		accumulate(sums, a, b)
+		k.Barrier()
+	})
+}
+
+// accumulate adds the product of two slabs to sums, which has the runs of b for each line of a.
+func accumulate(sums []*ir.Var, a, b *slab) {
+	block, vectors := make([]*ir.Value, len(sums)), b.own/b.lanes
+	for i := range block {
+		block[i] = sums[i].Get()
+	}
+	for step := range a.depth {
+		rows, columns := a.read(step), b.read(step)
+		for i := range block {
+			row := i / vectors
+			block[i] = columns[i%vectors].FMA(rows[row/a.lanes].Lane(row%a.lanes), block[i])
+		}
+	}
+	for i := range block {
+		sums[i].Set(block[i])
+	}
+}
+
 // slab is a tile's lines of one factor, a few steps deep. In shared memory the lines are side by
 // side. A thread's own lines come in runs of one vector, so that neighbours read neighbouring ones.
 type slab struct {
 	k kernel
 	tiling
 	alongDepth   bool
-	reader       reader
+	reader       product.Reader
 	first, lines *ir.Value // the tile's first line, and the factor's number of lines
 	own, lanes   int       // how many lines are this thread's, and how many of them make a run
 	position     *ir.Value // this thread's, along the side of the square
@@ -176,10 +201,10 @@ type slab struct {
 	fetched      []*ir.Var
 }
 
-func (k kernel) newSlab(t tiling, elem ir.Type, f factor, lines, own int, tile, position *ir.Value) *slab {
+func (k kernel) newSlab(t tiling, elem ir.Type, f product.Factor, own int, first, position *ir.Value) *slab {
 	s := &slab{
-		k: k, tiling: t, alongDepth: f.alongDepth, reader: f.in(k),
-		first: tile.Mul(own * t.side), lines: k.Size(lines), own: own, lanes: min(own, vectorBytes/elem.Elem.Size()), position: position,
+		k: k, tiling: t, alongDepth: f.AlongDepth, reader: f.In(k.Kernel),
+		first: first, lines: k.Size(f.Lines), own: own, lanes: min(own, vectorBytes/elem.Elem.Size()), position: position,
 	}
 	s.shared = k.Shared(elem.Elem, t.depth*s.pitch())
 	for range ceilDiv(t.depth*own*t.side, k.threads) {

@@ -12,6 +12,7 @@ import (
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/fusion"
 	"github.com/weft/weft/internal/ir"
+	"github.com/weft/weft/internal/product"
 )
 
 // Limits is what the templates need to know of a device.
@@ -44,12 +45,16 @@ func Lower(g *fusion.Group, l *fusion.Lowering, limits Limits) error {
 		d.lowerMap(g)
 	case g.Anchor == nil:
 		d.lowerRows(g)
-	case g.Anchor.Op == graph.OpMatMul:
-		d.lowerProduct(g, matmul(g.Anchor))
-	case g.Anchor.Op == graph.OpConv:
-		d.lowerProduct(g, convolution(g.Anchor))
+	case g.Anchor.Op == graph.OpMatMul || g.Anchor.Op == graph.OpConv:
+		d.lowerProduct(g, product.Of(g.Anchor))
+	case g.Anchor.Op == graph.OpAttention:
+		d.lowerAttention(g)
 	case g.Anchor.Op == graph.OpScatter:
 		d.lowerScatter(g)
+	case g.Anchor.Op == graph.OpScan:
+		d.lowerScan(g)
+	case g.Anchor.Op == graph.OpSort:
+		d.lowerSort(g)
 	default:
 		return fmt.Errorf("portable: there is no template for %v", g.Anchor.Op)
 	}

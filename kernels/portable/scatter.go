@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
 	"github.com/weft/weft/internal/ir"
+	"github.com/weft/weft/internal/product"
 )
 
 // scatter is the anchor of a scatter. Whichever way it is run, the result is that of doing the
@@ -21,7 +22,7 @@ type scatter struct {
 
 func (d device) lowerScatter(g *fusion.Group) {
 	a := g.Anchor
-	s := scatter{d, a.Operands[0], a.Operands[1], a.Operands[2], a.Ints[0], extent(g), a.Fault}
+	s := scatter{d, a.Operands[0], a.Operands[1], a.Operands[2], a.Ints[0], product.Extent(g), a.Fault}
 	mode, t := graph.ScatterMode(a.Ints[1]), s.destination.Buffer.DType
 	switch count := s.updates.Shape[s.axis]; {
 	case graph.Shape(s.updates.Shape).Size() == 0:

@@ -1,4 +1,6 @@
-package portable
+// Package product reads a matmul or a convolution as a batch of matrix products. The GPU templates
+// for both are written against that one description.
+package product
 
 import (
 	"slices"
@@ -9,29 +11,33 @@ import (
 	"github.com/weft/weft/internal/ir"
 )
 
-// product is a batch of matrix products, each of m×depth by depth×n. A matmul and a convolution
+// Product is a batch of matrix products, each of m×depth by depth×n. A matmul and a convolution
 // differ only in where they find the elements.
-type product struct {
-	name                 string
-	batches, m, n, depth int
-	left, right          factor
-	// sideBySide means that the batches' results are laid along the columns, not along the rows.
-	sideBySide bool
+type Product struct {
+	Name                 string
+	Batches, M, N, Depth int
+	Left, Right          Factor
+	// SideBySide means that the batches' results are laid along the columns, not along the rows.
+	SideBySide bool
 }
 
-// factor is one operand of a product. Its lines are the rows of the left one, and the columns of
+// Factor is one operand of a product. Its lines are the rows of the left one, and the columns of
 // the right one.
-type factor struct {
-	alongDepth bool // whether a line's elements are closer to each other than to the next line's
-	in         func(k kernel) reader
+type Factor struct {
+	Lines      int
+	AlongDepth bool // whether a line's elements are closer to each other than to the next line's
+	// Run is how many elements can be read at once in that direction, from any multiple of Run on:
+	// they are contiguous, aligned, and all inside or all outside. It is a power of two.
+	Run int
+	In  func(k *fusion.Kernel) Reader
 }
 
-// reader returns the place of element i of a line. The builder lifts what does not depend on i out
+// Reader returns the place of element i of a line. The builder lifts what does not depend on i out
 // of a loop over it.
-type reader func(batch, line, i *ir.Value) ir.Place
+type Reader func(batch, line, i *ir.Value) ir.Place
 
 // offsets returns a function from a row-major index in shape to its distance under strides.
-func offsets(k kernel, shape, strides []int) func(flat *ir.Value) *ir.Value {
+func offsets(k *fusion.Kernel, shape, strides []int) func(flat *ir.Value) *ir.Value {
 	var lens, steps []int
 	for axis, n := range shape {
 		switch last := len(lens) - 1; {
@@ -42,7 +48,7 @@ func offsets(k kernel, shape, strides []int) func(flat *ir.Value) *ir.Value {
 			lens, steps = append(lens, n), append(steps, strides[axis])
 		}
 	}
-	grid, values := emit.NewGrid(k.Kernel, lens), make([]*ir.Value, len(steps))
+	grid, values := emit.NewGrid(k, lens), make([]*ir.Value, len(steps))
 	for i, step := range steps {
 		values[i] = k.Stride(step)
 	}
@@ -50,14 +56,39 @@ func offsets(k kernel, shape, strides []int) func(flat *ir.Value) *ir.Value {
 }
 
 // axesOf returns [offsets] for the axes of v from lo up to hi.
-func axesOf(k kernel, v fusion.View, lo, hi int) func(*ir.Value) *ir.Value {
+func axesOf(k *fusion.Kernel, v fusion.View, lo, hi int) func(*ir.Value) *ir.Value {
 	return offsets(k, v.Shape[lo:hi], v.Strides[lo:hi])
 }
 
 // closer reports whether the first of two strides is the one to put neighbouring threads along.
-func closer(stride, other int) bool { return stride != 0 && (other == 0 || abs(stride) < abs(other)) }
+func closer(stride, other int) bool {
+	return stride != 0 && (other == 0 || max(stride, -stride) < max(other, -other))
+}
 
-func matmul(anchor *fusion.Anchor) product {
+// run returns the Run of v along an axis, which must also divide the given numbers.
+func run(v fusion.View, axis int, numbers ...int) int {
+	if v.Strides[axis] != 1 {
+		return 1
+	}
+	all := v.Offset | v.Shape[axis]
+	for _, n := range slices.Concat(v.Strides[:axis], v.Strides[axis+1:], numbers) {
+		all |= n
+	}
+	return all & -all
+}
+
+// Of returns the product that a matmul or a convolution is.
+func Of(anchor *fusion.Anchor) Product {
+	if anchor.Op == graph.OpConv {
+		return convolution(anchor)
+	}
+	return matmul(anchor)
+}
+
+// Thin reports whether one factor has so few lines that the work is mostly reading the other.
+func (p Product) Thin() bool { return min(p.M, p.N) <= 8 }
+
+func matmul(anchor *fusion.Anchor) Product {
 	a, b := anchor.Operands[0], anchor.Operands[1]
 	rank := len(a.Shape)
 	rows, columns := rank-2, rank-1
@@ -66,8 +97,12 @@ func matmul(anchor *fusion.Anchor) product {
 	for lead > 0 && b.Strides[lead-1] == 0 {
 		lead--
 	}
-	strided := func(v fusion.View, firstLine, lastLine, depth int) factor {
-		return factor{closer(v.Strides[depth], v.Strides[lastLine]), func(k kernel) reader {
+	strided := func(v fusion.View, firstLine, lastLine, depth int) Factor {
+		alongDepth, near := closer(v.Strides[depth], v.Strides[lastLine]), lastLine
+		if alongDepth {
+			near = depth
+		}
+		return Factor{graph.Shape(v.Shape[firstLine : lastLine+1]).Size(), alongDepth, run(v, near), func(k *fusion.Kernel) Reader {
 			batches, lines, elements := axesOf(k, v, 0, lead), axesOf(k, v, firstLine, lastLine+1), axesOf(k, v, depth, depth+1)
 			start := k.Size(v.Offset)
 			return func(batch, line, i *ir.Value) ir.Place {
@@ -75,23 +110,27 @@ func matmul(anchor *fusion.Anchor) product {
 			}
 		}}
 	}
-	return product{
-		name: "matmul", batches: graph.Shape(a.Shape[:lead]).Size(),
-		m: graph.Shape(a.Shape[lead:columns]).Size(), n: b.Shape[columns], depth: a.Shape[columns],
-		left: strided(a, lead, rows, columns), right: strided(b, columns, columns, rows),
+	return Product{
+		Name: "matmul", Batches: graph.Shape(a.Shape[:lead]).Size(),
+		M: graph.Shape(a.Shape[lead:columns]).Size(), N: b.Shape[columns], Depth: a.Shape[columns],
+		Left: strided(a, lead, rows, columns), Right: strided(b, columns, columns, rows),
 	}
 }
 
 // convolution has a product for each group of channels, a row for each output pixel, and a step of
 // depth for each tap and input channel.
-func convolution(anchor *fusion.Anchor) product {
+func convolution(anchor *fusion.Anchor) Product {
 	x, filter, window := anchor.Operands[0], anchor.Operands[1], graph.WindowOf(anchor.Ints)
-	p := product{
-		name: "conv", batches: window.Groups, sideBySide: true,
-		m: graph.Shape(anchor.Shape[:3]).Size(), n: filter.Shape[3] / window.Groups, depth: graph.Shape(filter.Shape[:3]).Size(),
+	p := Product{
+		Name: "conv", Batches: window.Groups, SideBySide: true,
+		M: graph.Shape(anchor.Shape[:3]).Size(), N: filter.Shape[3] / window.Groups, Depth: graph.Shape(filter.Shape[:3]).Size(),
 	}
-	p.left = factor{closer(x.Strides[3], x.Strides[2]), func(k kernel) reader {
-		pixels, taps := emit.NewGrid(k.Kernel, anchor.Shape[:3]), emit.NewGrid(k.Kernel, filter.Shape[:3])
+	channelsLast, imageRun := closer(x.Strides[3], x.Strides[2]), 1
+	if channelsLast {
+		imageRun = run(x, 3, filter.Shape[2])
+	}
+	p.Left = Factor{p.M, channelsLast, imageRun, func(k *fusion.Kernel) Reader {
+		pixels, taps := emit.NewGrid(k, anchor.Shape[:3]), emit.NewGrid(k, filter.Shape[:3])
 		start, image, channel, channels := k.Size(x.Offset), k.Stride(x.Strides[0]), k.Stride(x.Strides[3]), k.Size(filter.Shape[2])
 		var axes [2]struct{ len, step, stride, dilation, before *ir.Value }
 		for i := range axes {
@@ -114,8 +153,12 @@ func convolution(anchor *fusion.Anchor) product {
 		}
 	}}
 	alongDepth := slices.ContainsFunc(filter.Strides[:3], func(stride int) bool { return closer(stride, filter.Strides[3]) })
-	p.right = factor{alongDepth, func(k kernel) reader {
-		start, n, taps, outputs := k.Size(filter.Offset), k.Size(p.n), axesOf(k, filter, 0, 3), axesOf(k, filter, 3, 4)
+	filterRun := run(filter, 3, p.N)
+	if alongDepth {
+		filterRun = run(filter, 2)
+	}
+	p.Right = Factor{p.N, alongDepth, filterRun, func(k *fusion.Kernel) Reader {
+		start, n, taps, outputs := k.Size(filter.Offset), k.Size(p.N), axesOf(k, filter, 0, 3), axesOf(k, filter, 3, 4)
 		return func(group, line, i *ir.Value) ir.Place {
 			return k.Memory(filter.Buffer).At(start.Add(outputs(group.Mul(n).Add(line))).Add(taps(i)))
 		}
@@ -123,9 +166,9 @@ func convolution(anchor *fusion.Anchor) product {
 	return p
 }
 
-// extent is Group.Extent for an anchor, whose operands may be broadcast or padded beyond their
+// Extent is Group.Extent for an anchor, whose operands may be broadcast or padded beyond their
 // buffers.
-func extent(g *fusion.Group) int {
+func Extent(g *fusion.Group) int {
 	extent := g.Extent()
 	for _, v := range g.Anchor.Operands {
 		extent = max(extent, graph.Shape(v.Shape).Size())
@@ -139,34 +182,20 @@ func extent(g *fusion.Group) int {
 	return extent
 }
 
-// resultsIn returns a function from an element of one of the products to its row and column in the
+// ResultsIn returns a function from an element of one of the products to its row and column in the
 // anchor's result.
-func (p product) resultsIn(k kernel) func(batch, i, j *ir.Value) (row, column *ir.Value) {
-	if p.sideBySide {
-		n := k.Size(p.n)
+func (p Product) ResultsIn(k *fusion.Kernel) func(batch, i, j *ir.Value) (row, column *ir.Value) {
+	if p.SideBySide {
+		n := k.Size(p.N)
 		return func(batch, i, j *ir.Value) (*ir.Value, *ir.Value) { return i, batch.Mul(n).Add(j) }
 	}
-	m := k.Size(p.m)
+	m := k.Size(p.M)
 	return func(batch, i, j *ir.Value) (*ir.Value, *ir.Value) { return batch.Mul(m).Add(i), j }
 }
 
-// sink takes a vector of finished sums, from the given column on, where guard is true.
-type sink func(row, column, guard, sums *ir.Value)
-
-// epilogue returns the sink that evaluates g's expressions and does its stores.
-func epilogue(k kernel, g *fusion.Group) sink {
-	e, rows := newEmitter(k, g), emit.NewGrid(k.Kernel, g.Shape[:g.Anchor.RowAxes])
-	return func(row, column, guard, sums *ir.Value) {
-		coords := append(rows.Coords(row), column)[:len(g.Shape)]
-		p := e.At(emit.Where{Coords: coords, Axis: len(coords) - 1, Lanes: sums.Type.Lanes, Guard: guard})
-		p.SetResult(sums)
-		p.Store(g.Stores)
-	}
-}
-
-// sumOfParts returns the rows group that adds up a number of partial results, which lie one after
+// SumOfParts returns the rows group that adds up a number of partial results, which lie one after
 // another in a buffer, and then does what anchor group g does with its result.
-func sumOfParts(g *fusion.Group, parts *fusion.Buffer, count int) *fusion.Group {
+func SumOfParts(g *fusion.Group, parts *fusion.Buffer, count int) *fusion.Group {
 	widen := func(a fusion.Affine) fusion.Affine {
 		if a.Strides != nil || len(g.Shape) == 0 {
 			a.Strides = append(slices.Clone(a.Strides), 0)

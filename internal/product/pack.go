@@ -1,0 +1,56 @@
+package product
+
+import (
+	"slices"
+
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/fusion"
+)
+
+// Pack adds the launches that copy an operand to a dense array of type t, and returns the view of
+// that. order lists the axes from the slowest to the fastest, and zeros lengthen the fastest to
+// width. What was broadcast stays so. lowerMap lowers the group that copies.
+func Pack(l *fusion.Lowering, v fusion.View, t dtype.DType, order []int, width int, lowerMap func(*fusion.Group)) fusion.View {
+	fastest := order[len(order)-1]
+	packed := fusion.View{Shape: slices.Clone(v.Shape), Affine: fusion.Affine{Strides: make([]int, len(v.Shape))}}
+	packed.Shape[fastest] = width
+	axes := slices.DeleteFunc(slices.Clone(order), func(axis int) bool {
+		return packed.Shape[axis] == 1 || axis != fastest && v.Strides[axis] == 0
+	})
+	g, from := &fusion.Group{}, fusion.Affine{Offset: v.Offset}
+	for _, axis := range axes {
+		g.Shape, from.Strides = append(g.Shape, packed.Shape[axis]), append(from.Strides, v.Strides[axis])
+	}
+	to := fusion.Affine{Strides: graph.Shape(g.Shape).Strides()}
+	for i, axis := range axes {
+		packed.Strides[axis] = to.Strides[i]
+	}
+	packed.Buffer = l.Scratch(t, g.Rows())
+	packed.Buffer.Constant = v.Buffer.Constant && v.Buffer.DType == t // a wider copy is not worth keeping
+
+	add := func(e fusion.Expr) int {
+		g.Exprs = append(g.Exprs, e)
+		return len(g.Exprs) - 1
+	}
+	var inside fusion.Region
+	if width > v.Shape[fastest] {
+		inside = fusion.Region{{Affine: fusion.Affine{Strides: append(make([]int, len(axes)-1), 1)}, Len: v.Shape[fastest]}}
+	}
+	value := add(fusion.Expr{Kind: fusion.Load, DType: v.Buffer.DType, Buffer: v.Buffer, Index: from, Region: inside})
+	if t != v.Buffer.DType {
+		value = add(fusion.Expr{Kind: fusion.Apply, Op: graph.OpCast, DType: t, Args: []int{value}})
+	}
+	if inside != nil {
+		where, zero := add(fusion.Expr{Kind: fusion.Inside, DType: dtype.Bool, Region: inside}), add(fusion.Expr{Kind: fusion.Literal, DType: t})
+		value = add(fusion.Expr{Kind: fusion.Apply, Op: graph.OpSelect, DType: t, Args: []int{where, value, zero}})
+	}
+	g.Stores = []fusion.Store{{Buffer: packed.Buffer, Index: to, Value: value}}
+
+	first := len(l.Launches)
+	lowerMap(g)
+	for i := range l.Launches[first:] {
+		l.Launches[first+i].Packing = true
+	}
+	return packed
+}
