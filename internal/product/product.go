@@ -55,8 +55,8 @@ func offsets(k *fusion.Kernel, shape, strides []int) func(flat *ir.Value) *ir.Va
 	return func(flat *ir.Value) *ir.Value { return emit.Dot(k.Int(0), grid.Coords(flat), values) }
 }
 
-// axesOf returns [offsets] for the axes of v from lo up to hi.
-func axesOf(k *fusion.Kernel, v fusion.View, lo, hi int) func(*ir.Value) *ir.Value {
+// AxesOf returns a function from a row-major index in the axes of v from lo up to hi, to its distance.
+func AxesOf(k *fusion.Kernel, v fusion.View, lo, hi int) func(*ir.Value) *ir.Value {
 	return offsets(k, v.Shape[lo:hi], v.Strides[lo:hi])
 }
 
@@ -103,7 +103,7 @@ func matmul(anchor *fusion.Anchor) Product {
 			near = depth
 		}
 		return Factor{graph.Shape(v.Shape[firstLine : lastLine+1]).Size(), alongDepth, run(v, near), func(k *fusion.Kernel) Reader {
-			batches, lines, elements := axesOf(k, v, 0, lead), axesOf(k, v, firstLine, lastLine+1), axesOf(k, v, depth, depth+1)
+			batches, lines, elements := AxesOf(k, v, 0, lead), AxesOf(k, v, firstLine, lastLine+1), AxesOf(k, v, depth, depth+1)
 			start := k.Size(v.Offset)
 			return func(batch, line, i *ir.Value) ir.Place {
 				return k.Memory(v.Buffer).At(start.Add(batches(batch)).Add(lines(line)).Add(elements(i)))
@@ -158,7 +158,7 @@ func convolution(anchor *fusion.Anchor) Product {
 		filterRun = run(filter, 2)
 	}
 	p.Right = Factor{p.N, alongDepth, filterRun, func(k *fusion.Kernel) Reader {
-		start, n, taps, outputs := k.Size(filter.Offset), k.Size(p.N), axesOf(k, filter, 0, 3), axesOf(k, filter, 3, 4)
+		start, n, taps, outputs := k.Size(filter.Offset), k.Size(p.N), AxesOf(k, filter, 0, 3), AxesOf(k, filter, 3, 4)
 		return func(group, line, i *ir.Value) ir.Place {
 			return k.Memory(filter.Buffer).At(start.Add(outputs(group.Mul(n).Add(line))).Add(taps(i)))
 		}
