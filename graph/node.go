@@ -6,6 +6,7 @@
 package graph
 
 import (
+	"math"
 	"sync/atomic"
 
 	"github.com/weft/weft/internal/dtype"
@@ -33,7 +34,7 @@ type Node struct {
 	dtype   DType
 
 	// Estimates, made when the node is built, of what it keeps alive while it is pending.
-	depth    int32
+	depth    int16 // it saturates
 	retained atomic.Int64
 }
 
@@ -46,7 +47,7 @@ type Expr struct {
 	Bits   uint64
 	Ref    any
 
-	inputs [3]*Node // backs Inputs
+	inputs [2]*Node // backs Inputs, if they are few
 }
 
 // Trace is the identity of one run of a function under tensor.Compile. Whatever depends on one of
@@ -81,11 +82,9 @@ func (n *Node) Err() error {
 	return err
 }
 
-// Resolve replaces the expression old by the evaluated data. It reports false, and changes
+// Resolve replaces the expression old by data, an [OpData] expression. It reports false, and changes
 // nothing, if another evaluation got there first.
-func (n *Node) Resolve(old *Expr, data any) bool {
-	return n.expr.CompareAndSwap(old, &Expr{Op: OpData, Ref: data})
-}
+func (n *Node) Resolve(old, data *Expr) bool { return n.expr.CompareAndSwap(old, data) }
 
 // Forget drops the node's remembered transfer.
 func (n *Node) Forget() { n.upload.Store(nil) }
@@ -160,7 +159,7 @@ func (n *Node) inherit() *Node {
 			n.trace = in.trace
 		}
 		depth, retained := in.Backlog()
-		n.depth = max(n.depth, int32(min(depth, 1<<30))+1)
+		n.depth = max(n.depth, int16(min(depth+1, math.MaxInt16)))
 		total = min(total+min(retained, most), most)
 	}
 	n.retained.Store(total)

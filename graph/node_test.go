@@ -58,8 +58,8 @@ func TestResolvingDropsTheInputsOnce(t *testing.T) {
 	assert.Equal(t, []int{2, 400}, []int{depth, int(retained)})
 
 	pending := x.Expr()
-	assert.True(t, x.Resolve(pending, "first"))
-	assert.False(t, x.Resolve(pending, "second"))
+	assert.True(t, x.Resolve(pending, &graph.Expr{Op: graph.OpData, Ref: "first"}))
+	assert.False(t, x.Resolve(pending, &graph.Expr{Op: graph.OpData, Ref: "second"}))
 	assert.Equal(t, "first", x.Expr().Ref)
 	assert.Empty(t, x.Expr().Inputs)
 	depth, retained = x.Backlog()

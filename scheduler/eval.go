@@ -114,7 +114,7 @@ func isAlias(e *graph.Expr) bool {
 }
 
 func publish(n *graph.Node, was *graph.Expr, storage *device.Storage) {
-	if !n.Resolve(was, storage) {
+	if !n.Resolve(was, &graph.Expr{Op: graph.OpData, Ref: storage}) {
 		storage.Release()
 	}
 }
@@ -231,11 +231,14 @@ func deliver(f *plan.Frame, dst []byte) error {
 	return out.ReadInto(dst)
 }
 
+// released is the expression of every node that has been released.
+var released = &graph.Expr{Op: graph.OpData, Ref: device.Released}
+
 // Release frees the memory of n now. Using n, or a pending node that needs it, is then an error.
 func Release(n *graph.Node) {
 	for n.Err() == nil && n.Trace() == nil {
 		e := n.Expr()
-		if n.Resolve(e, device.Released) {
+		if n.Resolve(e, released) {
 			n.Forget()
 			if storage, ok := e.Ref.(*device.Storage); ok {
 				storage.Release()
