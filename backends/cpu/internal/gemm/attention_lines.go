@@ -39,9 +39,14 @@ func (a *attender) fillsVectors(v fusion.View) bool {
 	return v.Strides[3] == 1 && v.Shape[3]%a.vector.Lanes == 0
 }
 
+// inPlace returns the keys or the values of a block, where they are.
+func (a *attender) inPlace(t queryTile, v fusion.View, keys span) lines {
+	return a.linesOf(v, a.index(v.Affine, t.batch, t.head, keys.first))
+}
+
 // block returns the keys or the values of a block: in place, or else staged.
 func (a *attender) block(t queryTile, v fusion.View, keys span, inPlace bool) lines {
-	source := a.linesOf(v, a.index(v.Affine, t.batch, t.head, keys.first))
+	source := a.inPlace(t, v, keys)
 	if inPlace {
 		return source
 	}

@@ -4,12 +4,18 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"github.com/x448/float16"
 
+	"github.com/weft/weft/backends/cpu"
 	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/driver"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/fusion"
 	"github.com/weft/weft/internal/handle"
 	"github.com/weft/weft/internal/reference"
 	"github.com/weft/weft/ops"
@@ -61,13 +67,13 @@ func build[T tensor.Float](m machine, c attention, batch int) tensor.Tensor[T] {
 	return attend(q, k, v, bias, offset, c.causal)
 }
 
-// agrees checks a tensor that has not been evaluated against the reference.
-func agrees[T tensor.Float](m machine, got tensor.Tensor[T], tolerance float64) {
+// agrees checks that got repeats what the reference makes of want, which must not be evaluated.
+func agrees[T tensor.Float](m machine, want, got tensor.Tensor[T], tolerance float64) {
 	m.Helper()
-	want, err := reference.Eval(handle.NodeOf(got))
+	plain, err := reference.Eval(handle.NodeOf(want))
 	require.NoError(m, err)
 	for i, x := range values(m, tensor.Cast[float64](got)) {
-		if w := want[0].Float(i); math.IsNaN(w) != math.IsNaN(x) || math.Abs(w-x) > tolerance*max(1, math.Abs(w)) {
+		if w := plain[0].Float(i % len(plain[0].Bits)); math.IsNaN(w) != math.IsNaN(x) || math.Abs(w-x) > tolerance*max(1, math.Abs(w)) {
 			require.Equal(m, w, x, "element %d of %v", i, got.Shape())
 		}
 	}
@@ -80,7 +86,7 @@ func checkAttention[T tensor.Float](m machine, c attention, kernel string, toler
 		y = ops.Maximum(y, stored[T](m, func() float64 { return -m.random.Float64() }, nil, 1, y.Dim(1), 1, c.width))
 		y = y.Transpose(0, 2, 1, 3)
 		m.uses(kernel, y)
-		agrees(m, y, tolerance)
+		agrees(m, y, y, tolerance)
 	})
 }
 
@@ -120,4 +126,113 @@ func TestAttention(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAttentionAddsLongRowsOverSeveralLaunches(t *testing.T) {
+	onEachTarget(t, func(m machine) {
+		const heads, keys, size = 129, 1700, 256
+		normal := m.random.NormFloat64
+		q, kv := stored[float32](m, normal, nil, 1, 1, 1, size), stored[float32](m, normal, nil, 1, 1, keys, size)
+		many := kv.Broadcast(1, heads, keys, size)
+		got := attend(q.Broadcast(1, heads, 1, size), many, many, nil, nil, false)
+		require.Greater(m, strings.Count(tensor.Explain(got).String(), "attention_dotted"), 1)
+		agrees(m, attend(q, kv, kv, nil, nil, false), got, 3e-6)
+	})
+}
+
+func TestAttentionOfExtremeValues(t *testing.T) {
+	nan, inf, lowest := float32(math.NaN()), float32(math.Inf(1)), float32(-math.MaxFloat32)
+	onEachTarget(t, func(m machine) {
+		line := func(xs ...float32) tensor.Tensor[float32] { return tensor.From(xs, 1, 1, len(xs), 1).To(m.device) }
+		for name, c := range map[string]struct {
+			k, v, bias []float32
+			want       float32
+		}{
+			"huge scores":         {[]float32{-1e30, 1e30, 0}, []float32{1, 2, 3}, []float32{0, 0, 0}, 2},
+			"a masked huge value": {[]float32{0, 0, 0}, []float32{3e38, 2, 4}, []float32{-inf, 0, 0}, 3},
+			"all masked":          {[]float32{0, 0, 0}, []float32{nan, 2, 4}, []float32{-inf, -inf, -inf}, 0},
+			"a finite mask":       {[]float32{0, 0, 0}, []float32{9, 2, 4}, []float32{-inf, lowest, lowest}, 3},
+			"a NaN score":         {[]float32{0, nan, 0}, []float32{1, 2, 3}, []float32{0, 0, 0}, nan},
+			"an infinite score":   {[]float32{0, inf, 0}, []float32{1, 2, 3}, []float32{0, 0, 0}, nan},
+		} {
+			for _, queries := range []int{1, 20} {
+				q, bias := line(1).Broadcast(1, 1, queries, 1), line(c.bias...).Transpose(0, 1, 3, 2)
+				for _, got := range values(m, attend(q, line(c.k...), line(c.v...), handle.NodeOf(bias), nil, false)) {
+					require.InDelta(m, c.want, got, 0, "%s, with %d queries", name, queries)
+				}
+			}
+		}
+	})
+}
+
+func TestCausalAttentionIgnoresTheRestOfACache(t *testing.T) {
+	onEachTarget(t, func(m machine) {
+		const filled, size = 70, 16
+		for _, queries := range []int{1, 3, 50} {
+			drawn := 0
+			cache := stored[float32](m, func() float64 {
+				if drawn++; drawn > filled*size {
+					return math.NaN()
+				}
+				return m.random.NormFloat64()
+			}, nil, 1, 1, 200, size)
+			q := stored[float32](m, m.random.NormFloat64, nil, 1, 2, queries, size)
+			y := attend(q, cache, cache, nil, handle.NodeOf(tensor.Scalar(int32(filled-queries))), true)
+			agrees(m, y, y, 3e-6)
+		}
+	})
+}
+
+func TestAttentionDoesNotDependOnThreads(t *testing.T) {
+	for _, c := range []attention{
+		{heads: 2, sharing: 2, queries: 100, keys: 300, depth: 32, width: 32},
+		{heads: 1, sharing: 1, queries: 1, keys: 5000, depth: 32, width: 32},
+	} {
+		with := func(threads int) []float32 {
+			m := machine{T: t, device: open(t, threads), random: rand.New(rand.NewPCG(3, 4))}
+			return values(m, build[float32](m, c, 1))
+		}
+		require.Equal(t, with(1), with(4))
+	}
+}
+
+// attentionBytes returns the memory that the launches of an attention need beside its operands and
+// its result: in the plan's arena, and for each thread.
+func attentionBytes(t *testing.T, queries, keys int) (arena, scratch int) {
+	const heads, size = 8, 64
+	var operands, l fusion.Lowering
+	view := func(length int) fusion.View {
+		shape := graph.Shape{1, heads, length, size}
+		return fusion.View{Buffer: operands.Scratch(dtype.Float32, shape.Size()), Shape: shape, Affine: fusion.Affine{Strides: shape.Strides()}}
+	}
+	q, kv, out := view(queries), view(keys), view(queries)
+	require.NoError(t, cpu.Open(driver.Options{}).Lower(&fusion.Group{
+		Shape:  []int{heads * queries, size},
+		Exprs:  []fusion.Expr{{Kind: fusion.Result, DType: dtype.Float32}},
+		Stores: []fusion.Store{{Buffer: out.Buffer, Index: fusion.Affine{Strides: []int{size, 1}}}},
+		Anchor: &fusion.Anchor{
+			Op: graph.OpAttention, Ints: make([]int, 5), DType: dtype.Float32, Shape: out.Shape,
+			Operands: []fusion.View{q, kv, kv}, RowAxes: 1,
+		},
+	}, &l))
+	for _, buffer := range l.Buffers {
+		arena += buffer.Len * buffer.DType.Size()
+	}
+	for _, launch := range l.Launches {
+		scratch = max(scratch, launch.Kernel.SharedBytes)
+	}
+	return arena, scratch
+}
+
+func TestAttentionMemoryIsLinearInTheLength(t *testing.T) {
+	arena, scratch := attentionBytes(t, 512, 512)
+	require.Zero(t, arena)
+
+	short, _ := attentionBytes(t, 1<<14, 1<<14)
+	long, longScratch := attentionBytes(t, 1<<16, 1<<16)
+	require.Equal(t, 4*short, long)
+	require.Equal(t, scratch, longScratch)
+
+	step, _ := attentionBytes(t, 1, 1<<20)
+	require.Less(t, step, 1<<20, "a step of decoding must not copy its cache")
 }

@@ -2,6 +2,7 @@ package gemm
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/weft/weft/backends/cpu/internal/loops"
 	"github.com/weft/weft/internal/ir"
@@ -76,7 +77,7 @@ func (s *tiledScorer) weigh(t queryTile, keys span) {
 	lanes := s.vector.Lanes
 	block := s.block(t, s.k, keys, s.k.Buffer.DType == s.vector.Elem || s.k.Strides[3] != 1)
 	ofWidth := func(rows int) func() {
-		return func() { s.multiply(block, keys.len(), ceilDiv(rows, lanes)) }
+		return func() { s.multiply(block, s.inPlace(t, s.v, keys), keys.len(), ceilDiv(rows, lanes)) }
 	}
 	if rest := s.rows % s.tileRows; rest > 0 && rest <= s.tileRows-lanes {
 		s.IfElse(t.rows.len().Eq(s.tileRows), ofWidth(s.tileRows), ofWidth(rest))
@@ -95,7 +96,7 @@ func (s *tiledScorer) weigh(t queryTile, keys span) {
 }
 
 // multiply stores the scores of n keys, for the first vectors of rows.
-func (s *tiledScorer) multiply(keys lines, n *ir.Value, vectors int) {
+func (s *tiledScorer) multiply(keys, values lines, n *ir.Value, vectors int) {
 	lanes, height := s.vector.Lanes, tallestTile
 	for (height+1)*vectors >= s.job.target.Registers {
 		height /= 2
@@ -109,9 +110,28 @@ func (s *tiledScorer) multiply(keys lines, n *ir.Value, vectors int) {
 		acc := newAccumulators(s.Builder, s.vector, height, vectors)
 		acc.run(s.Int(s.depth),
 			func(d *ir.Value, r int) *ir.Value { return rows[r].at(0, d).Load() },
-			func(d *ir.Value, c int) *ir.Value { return s.place(s.queries, d, s.Int(c*lanes)).Load() }, nil)
+			func(d *ir.Value, c int) *ir.Value { return s.place(s.queries, d, s.Int(c*lanes)).Load() },
+			s.prefetcher(values.from(first), height))
 		acc.save(nil, func(r, c int) ir.Place { return s.place(s.scores, first.Add(r), s.Int(c*lanes)) })
 	})
+}
+
+// prefetcher returns what fetches n values, spread over the steps of the depth. The first register
+// tile to use them would otherwise wait for each in turn.
+func (s *tiledScorer) prefetcher(values lines, n int) func(step *ir.Value) {
+	if s.v.Strides[3] != 1 || s.job.target.Interpreted {
+		return nil
+	}
+	const mostLines = 16
+	perLine := lineBytes / values.memory.Elem.Size()
+	shift := bits.Len(uint(max(s.depth/n, unroll))) - 1 // of the steps for each value
+	return func(step *ir.Value) {
+		s.If(step.And(1<<shift-1).Eq(0), func() {
+			for i := range min(ceilDiv(s.width, perLine), mostLines) {
+				values.at(step.Shr(shift), i*perLine).Streaming(true).Prefetch()
+			}
+		})
+	}
 }
 
 func (s *tiledScorer) addBias(t queryTile, keys span) {
