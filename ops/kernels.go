@@ -45,7 +45,7 @@ func init() {
 			Name: "conv2d", Inputs: []string{"x", "w", "bias"}, Optional: 1, DTypes: registry.Floats,
 			Params: []string{"stride", "padding", "dilation", "groups"},
 			Build: func(c *registry.Call) {
-				c.Return(conv2D(c.Inputs[0], c.Inputs[1], append(asOptions(c.Inputs[2:], optBias),
+				c.Return(conv(c.Inputs[0], c.Inputs[1], 2, append(asOptions(c.Inputs[2:], optBias),
 					Stride(c.Ints("stride", 1)...), Padding(c.Ints("padding", 0)...),
 					Dilation(c.Ints("dilation", 1)...), Groups(c.Int("groups", 1)))))
 			},

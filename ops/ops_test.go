@@ -21,14 +21,26 @@ func data[T tensor.Element](t *testing.T, x tensor.Tensor[T]) []T {
 
 func ones(shape ...int) tensor.Tensor[float32] { return tensor.Ones[float32](shape...) }
 
+type mistake struct {
+	got  tensor.Any
+	kind error
+	text string
+}
+
+// checkMistakes also makes sure that each error names the file that made it.
+func checkMistakes(t *testing.T, file string, mistakes []mistake) {
+	t.Helper()
+	for _, c := range mistakes {
+		assert.ErrorIs(t, c.got.Err(), c.kind, c.text)
+		assert.ErrorContains(t, c.got.Err(), c.text)
+		assert.ErrorContains(t, c.got.Err(), file)
+	}
+}
+
 func TestMistakes(t *testing.T) {
 	x, image, filters := ones(2, 3), ones(1, 4, 5, 5), ones(2, 4, 3, 3)
 	index := tensor.Zeros[int](2)
-	for _, c := range []struct {
-		got  tensor.Any
-		kind error
-		text string
-	}{
+	checkMistakes(t, "ops_test.go:", []mistake{
 		{ops.Sum(x, ops.Axes(2)), tensor.ErrShape, "ops.Sum of (2, 3): bad shape: axis 2 is out of range"},
 		{ops.Mean(x, ops.Axes(1, -1)), tensor.ErrShape, "[1 -1] names an axis twice"},
 		{ops.Sum(x, ops.DDof(1)), tensor.ErrArgument, "the option DDof does not apply; this op takes Axes, Keep"},
@@ -50,9 +62,9 @@ func TestMistakes(t *testing.T) {
 		{ops.MatMul(ones(), ones(2)), tensor.ErrShape, "ops.MatMul of () and (2):"},
 		{ops.Conv2D(x, filters), tensor.ErrShape, "must be [N, C, H, W]"},
 		{ops.Conv2D(image, filters, ops.Groups(2)), tensor.ErrShape, "ops.Conv2D of (1, 4, 5, 5) and (2, 4, 3, 3)"},
-		{ops.Conv2D(image, filters, ops.Stride(0)), tensor.ErrArgument, "must be positive"},
-		{ops.Conv2D(image, filters, ops.Padding(1, 2, 3)), tensor.ErrArgument, "Padding 1, 2 or 4"},
-		{ops.Conv2D(image, filters, ops.Dilation()), tensor.ErrArgument, "1 or 2 values"},
+		{ops.Conv2D(image, filters, ops.Stride(0)), tensor.ErrArgument, "Stride is [0], and must be from 1"},
+		{ops.Conv2D(image, filters, ops.Padding(1, 2, 3)), tensor.ErrArgument, "Padding has 3 values, and takes one of [1 2 4]"},
+		{ops.Conv2D(image, filters, ops.Dilation()), tensor.ErrArgument, "Dilation has 0 values"},
 		{ops.Conv2D(image, filters, ops.Bias(ones(1))), tensor.ErrShape, "Bias has shape (1), not (2)"},
 		{ops.Pad(x, -1, 0), tensor.ErrArgument, "negative"},
 		{ops.Flip(x, ops.Axes(5)), tensor.ErrShape, "axis 5"},
@@ -66,11 +78,7 @@ func TestMistakes(t *testing.T) {
 		{ops.Take(ones(), index, 0), tensor.ErrShape, "axis 0 is out of range"},
 		{ops.Take(ones(0, 3), index, 0), tensor.ErrIndex, "ops.Take of (0, 3) and (2)"},
 		{ops.Gather(x, index, 0), tensor.ErrShape, "must have 2 axes"},
-	} {
-		assert.ErrorIs(t, c.got.Err(), c.kind, c.text)
-		assert.ErrorContains(t, c.got.Err(), c.text)
-		assert.ErrorContains(t, c.got.Err(), "ops_test.go:")
-	}
+	})
 }
 
 func TestAnErrorPassesThroughEveryComposition(t *testing.T) {

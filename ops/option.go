@@ -73,7 +73,7 @@ func Stride(stride ...int) Option { return Option{name: optStride, ints: slices.
 // Dilation is the distance between the taps of a filter: one for all spatial axes, or one each.
 func Dilation(dilation ...int) Option { return Option{name: optDilation, ints: slices.Clone(dilation)} }
 
-// Padding is the number of zeros around a filter's input: one for all sides, one for each spatial
+// Padding is the number of elements around a filter's input: one for all sides, one for each spatial
 // axis, or those before each axis and then those after it (top, left, bottom, right).
 func Padding(padding ...int) Option { return Option{name: optPadding, ints: slices.Clone(padding)} }
 
