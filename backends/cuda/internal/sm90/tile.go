@@ -54,8 +54,8 @@ func (t Tile) rowBytes() int { return t.Width * elementBytes }
 
 func (t Tile) panelBytes() int { return t.Rows * t.rowBytes() }
 
-// chunk returns the address of the eight elements of a row from column on, a multiple of 8.
-func (t Tile) chunk(row, column *ir.Value) *ir.Value {
+// element returns the address of an element.
+func (t Tile) element(row, column *ir.Value) *ir.Value {
 	const period = PanelColumns * elementBytes
 	start := row.Mul(t.rowBytes())
 	swizzle := start.And(swizzleRows*period - period).Shr(3).And(t.rowBytes() - chunkBytes)
@@ -65,9 +65,14 @@ func (t Tile) chunk(row, column *ir.Value) *ir.Value {
 
 // LoadChunk returns the eight elements of a row from column on, a multiple of 8, as float32.
 func (t Tile) LoadChunk(elem dtype.DType, row, column *ir.Value) *ir.Value {
-	b := t.address.Builder()
-	words := get(b, ir.U32.Vec(4), "ld.shared.v4.b32 $r, [$0];", t.chunk(row, column))
-	lanes := make([]*ir.Value, 8)
+	return t.Load(elem, row, column, Alignment)
+}
+
+// Load returns 1, 2, 4 or 8 elements of a row as float32, from a column that is a multiple of that.
+func (t Tile) Load(elem dtype.DType, row, column *ir.Value, n int) *ir.Value {
+	b, form := t.address.Builder(), map[int]string{1: "u16", 2: "b32", 4: "v2.b32", 8: "v4.b32"}[n]
+	words := get(b, ir.U32.Vec((n+1)/2), "ld.shared."+form+" $r, [$0];", t.element(row, column))
+	lanes := make([]*ir.Value, n)
 	for i := range lanes {
 		text := fmt.Sprintf(".reg .b16 half<2>; mov.b32 {half0, half1}, $0; cvt.f32.%s $r, half%d;", typeName(elem), i%2)
 		lanes[i] = get(b, ir.F32, text, words.Lane(i/2))
@@ -79,7 +84,7 @@ func (t Tile) LoadChunk(elem dtype.DType, row, column *ir.Value) *ir.Value {
 func (t Tile) StoreFragment(row ir.Operand, column int, f Fragment) {
 	b := t.address.Builder()
 	lane := Lane(b)
-	address := t.chunk(lane.And(15).Add(row), lane.Shr(4).Mul(8).Add(column%t.Width))
+	address := t.element(lane.And(15).Add(row), lane.Shr(4).Mul(8).Add(column%t.Width))
 	do(b, "stmatrix.sync.aligned.m8n8.x4.shared.b16 [$0], $1;", address.Add(column/t.Width*t.panelBytes()), f.words)
 }
 
@@ -87,6 +92,6 @@ func (t Tile) StoreFragment(row ir.Operand, column int, f Fragment) {
 func (t Tile) LoadFragment(row ir.Operand, column int) Fragment {
 	b := t.address.Builder()
 	lane := Lane(b)
-	address := t.chunk(lane.And(15).Add(row), lane.Shr(4).Mul(8).Add(column%t.Width))
+	address := t.element(lane.And(15).Add(row), lane.Shr(4).Mul(8).Add(column%t.Width))
 	return Fragment{get(b, ir.U32.Vec(4), "ldmatrix.sync.aligned.m8n8.x4.shared.b16 $r, [$0];", address.Add(column/t.Width*t.panelBytes()))}
 }

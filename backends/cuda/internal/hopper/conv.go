@@ -1,0 +1,88 @@
+package hopper
+
+import (
+	"slices"
+
+	"github.com/weft/weft/backends/cuda/internal/sm90"
+	"github.com/weft/weft/backends/cuda/internal/target"
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/emit"
+	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ir"
+	"github.com/weft/weft/internal/product"
+	"github.com/weft/weft/kernels/portable"
+)
+
+// conv is a convolution of one group. As a product it has a row for each output pixel, and a run of depth
+// for each tap.
+type conv struct {
+	x, filter fusion.View
+	window    graph.Window
+	pixels    []int // the first three axes of the result
+}
+
+// convolution returns the problem of a convolution, or nil if it has groups or an outsize window.
+func convolution(anchor *fusion.Anchor, l *fusion.Lowering, t target.Target) *problem {
+	c := conv{anchor.Operands[0], anchor.Operands[1], graph.WindowOf(anchor.Ints), anchor.Shape[:3]}
+	if c.window.Groups > 1 || !sm90.Unfoldable(c.window, c.taps()) || isBroadcast(c.x) || isBroadcast(c.filter) {
+		return nil
+	}
+	// pack copies v to the given order of axes, with aligned lines.
+	pack := func(v fusion.View, order ...int) fusion.View {
+		width := roundUp(v.Shape[order[3]], sm90.Alignment)
+		return product.Pack(l, v, anchor.DType, order, width, func(g *fusion.Group) {
+			if err := portable.Lower(g, l, t.Limits); err != nil {
+				panic(err) // any device with these instructions can run a map
+			}
+		})
+	}
+	return &problem{
+		name: "wgmma_conv", batches: 1, m: graph.Shape(c.pixels).Size(), n: c.filter.Shape[3],
+		runs: c.filter.Shape[0] * c.filter.Shape[1], runDepth: c.filter.Shape[2],
+		open: func() factors {
+			if !sm90.Addressable(c.x) {
+				c.x = pack(c.x, 0, 1, 2, 3)
+			}
+			filter, ok := newMatrices(transposed(c.filter))
+			if !ok {
+				filter = matrices{transposed(pack(c.filter, 0, 1, 3, 2)), alongDepth}
+			}
+			return factors{alongDepth, filter.order, func(k *fusion.Kernel, t tiling) producer { return c.producer(k, t, filter) }}
+		},
+	}
+}
+
+func (c conv) taps() [2]int { return [2]int(c.filter.Shape) }
+
+func isBroadcast(v fusion.View) bool {
+	for axis, n := range v.Shape {
+		if n > 1 && v.Strides[axis] == 0 {
+			return true
+		}
+	}
+	return slices.Contains(v.Shape, 0)
+}
+
+func (c conv) producer(k *fusion.Kernel, t tiling, filter matrices) producer {
+	patches := sm90.NewPatches(k, c.x, c.window, c.taps(), t.rows, t.depth)
+	patches.Prefetch()
+	loadFilter, pixels, channels := filter.loader(k, t.columns, t.depth, t.cluster), emit.NewGrid(k, c.pixels), k.Size(c.filter.Shape[2])
+	var taps, stride, dilation, before [2]*ir.Value
+	for i := range 2 {
+		taps[i], stride[i] = k.Size(c.filter.Shape[i]), k.Size(c.window.Stride[i])
+		dilation[i], before[i] = k.Size(c.window.Dilation[i]), k.Size(c.window.Before[i])
+	}
+	return func(at place, next func() stage) {
+		pixel := pixels.Coords(at.row)
+		top, left := pixel[1].Mul(stride[0]).Sub(before[0]), pixel[2].Mul(stride[1]).Sub(before[1])
+		k.For(0, taps[0], 1, func(i *ir.Value) {
+			k.For(0, taps[1], 1, func(j *ir.Value) {
+				k.For(0, channels, t.depth, func(channel *ir.Value) {
+					s := next()
+					patches.Load(s.left, s.full, [4]*ir.Value{pixel[0], top, left, channel}, i.Mul(dilation[0]), j.Mul(dilation[1]))
+					loadFilter(s.right, s.full, []*ir.Value{i, j}, at.column, channel)
+				})
+			})
+		})
+	}
+}
