@@ -112,6 +112,8 @@ func attentionEdges(c *checker, t dtype.DType) {
 		a = attention{q: of(rows, math.NaN(), 0), k: of(rows, 1), v: of(rows, 2, 4)}
 		c.equal(anyOf(transposed(a.node())), math.NaN(), 3)
 	}
+	c.agree("no keys", nil, c.attention(t, attentionSize{1, 2, 1, 3, 0, 8, 8}).node())
+	c.agree("one of everything", nil, c.attention(t, attentionSize{1, 1, 1, 1, 1, 1, 1}).node())
 
 	// Whole tiles of keys are masked before the first that counts, by -Inf or by the least finite number.
 	for _, masked := range []float64{-inf, map[dtype.DType]float64{
