@@ -85,6 +85,8 @@ const (
 	OpMatMul    // see [MatMul]
 	OpConv      // see [Conv]; Ints: a [Window], flattened
 	OpAttention // see [Attention]; Ints: an [Attend], flattened
+	OpScan      // see [Scan]; Ints: the axis and the reduction
+	OpSort      // see [Sort]
 
 	numOps
 )
@@ -204,6 +206,8 @@ var primitives = [numOps]struct {
 	OpMatMul:    {"matmul", Heavy, 0, numbers, 0},
 	OpAttention: {"attention", Heavy, 0, floats, 0},
 	OpConv:      {"conv", Heavy, 0, floats, 0},
+	OpScan:      {"scan", Heavy, 0, numbers, 0},
+	OpSort:      {"sort", Heavy, 0, integers, 0},
 }
 
 func (op Op) String() string { return primitives[op].name }

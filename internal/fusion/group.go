@@ -116,6 +116,8 @@ type Bound struct {
 // their result. The rows are the group's first RowAxes axes, flattened, and the columns the one
 // axis that is left, or a single column if none is. The inner length is never zero.
 //
+// OpScan and OpSort are read as rows by columns too.
+//
 // OpScatter has no domain or epilogue. Its operands are the destination, which already holds the
 // first input and is updated in place, the indices and the updates.
 type Anchor struct {

@@ -91,6 +91,12 @@ func step(n *graph.Node, e *graph.Expr, in []Array) (Array, error) {
 	case e.Op == graph.OpAttention:
 		attention(out, in, graph.AttendOf(e.Ints))
 		return out, nil
+	case e.Op == graph.OpScan:
+		scan(out, in[0], e.Ints[0], graph.Op(e.Ints[1]))
+		return out, nil
+	case e.Op == graph.OpSort:
+		sortRows(out, in[0])
+		return out, nil
 	default:
 		return out, fmt.Errorf("reference: cannot evaluate %v", e.Op)
 	}
