@@ -10,45 +10,47 @@ import (
 
 // Sum adds up the elements of x. Like every reduction it takes [Axes], by default all of them, and
 // [Keep]. The rounding error does not grow with the length, integers wrap, and an empty sum is 0.
+// It takes [SkipNaN] too.
 func Sum[T tensor.Number](x tensor.Tensor[T], opts ...Option) tensor.Tensor[T] {
-	return wrap[T](reduce(node(x), opts, primitive(graph.OpSum)))
+	return wrap[T](statistic(graph.OpSum, node(x), opts))
 }
 
-// Prod multiplies the elements of x. An empty product is 1. It takes [Axes] and [Keep].
+// Prod multiplies the elements of x. An empty product is 1. It takes [Axes], [Keep] and [SkipNaN].
 func Prod[T tensor.Number](x tensor.Tensor[T], opts ...Option) tensor.Tensor[T] {
-	return wrap[T](reduce(node(x), opts, primitive(graph.OpProd)))
+	return wrap[T](statistic(graph.OpProd, node(x), opts))
 }
 
-// Mean returns the average of x, which is NaN if there are no elements. It takes [Axes] and [Keep].
+// Mean returns the average of x, which is NaN if there are no elements. It takes [Axes], [Keep]
+// and [SkipNaN].
 func Mean[T tensor.Float](x tensor.Tensor[T], opts ...Option) tensor.Tensor[T] {
-	return wrap[T](reduce(node(x), opts, primitive(graph.OpMean)))
+	return wrap[T](statistic(graph.OpMean, node(x), opts))
 }
 
 // Min returns the least element of x, or NaN if there is one. An empty axis is an error. It takes
-// [Axes] and [Keep]. For the lesser of two tensors, see [Minimum].
+// [Axes], [Keep] and [SkipNaN]. For the lesser of two tensors, see [Minimum].
 func Min[T tensor.Element](x tensor.Tensor[T], opts ...Option) tensor.Tensor[T] {
-	return wrap[T](reduce(node(x), opts, primitive(graph.OpReduceMin)))
+	return wrap[T](statistic(graph.OpReduceMin, node(x), opts))
 }
 
 // Max returns the greatest element of x, or NaN if there is one. An empty axis is an error. It
-// takes [Axes] and [Keep]. For the greater of two tensors, see [Maximum].
+// takes [Axes], [Keep] and [SkipNaN]. For the greater of two tensors, see [Maximum].
 func Max[T tensor.Element](x tensor.Tensor[T], opts ...Option) tensor.Tensor[T] {
-	return wrap[T](reduce(node(x), opts, primitive(graph.OpReduceMax)))
+	return wrap[T](statistic(graph.OpReduceMax, node(x), opts))
 }
 
 // ArgMin returns the position of the first least element, or of the first NaN. Over several axes,
-// positions run through them in row-major order. It takes [Axes] and [Keep].
+// positions run through them in row-major order. It takes [Axes], [Keep] and [SkipNaN].
 func ArgMin[T tensor.Element](x tensor.Tensor[T], opts ...Option) tensor.Tensor[int64] {
-	return wrap[int64](reduce(node(x), opts, positionOf(graph.OpReduceMin)))
+	return wrap[int64](argExtreme(graph.OpReduceMin, node(x), opts))
 }
 
 // ArgMax is [ArgMin] for the greatest element.
 func ArgMax[T tensor.Element](x tensor.Tensor[T], opts ...Option) tensor.Tensor[int64] {
-	return wrap[int64](reduce(node(x), opts, positionOf(graph.OpReduceMax)))
+	return wrap[int64](argExtreme(graph.OpReduceMax, node(x), opts))
 }
 
 // Var returns the variance of x: the mean of the squared distances from the mean, so it is accurate
-// however far x is from zero. It takes [Axes], [Keep] and [DDof], by default 0.
+// however far x is from zero. It takes [Axes], [Keep], [SkipNaN] and [DDof], by default 0.
 func Var[T tensor.Float](x tensor.Tensor[T], opts ...Option) tensor.Tensor[T] {
 	return wrap[T](graph.Cast(wideVariance(node(x), opts), x.DType()))
 }
@@ -61,8 +63,7 @@ func Std[T tensor.Float](x tensor.Tensor[T], opts ...Option) tensor.Tensor[T] {
 // Count returns the number of elements that are true, or not zero. It takes [Axes] and [Keep].
 func Count[T tensor.Element](x tensor.Tensor[T], opts ...Option) tensor.Tensor[int64] {
 	return wrap[int64](reduce(node(x), opts, func(x *graph.Node, axes []int) *graph.Node {
-		ones := graph.Cast(graph.Cast(x, tensor.Bool), compose.IndexType(extent(x, axes).Size()))
-		return graph.Cast(graph.Reduce(graph.OpSum, ones, axes), tensor.Int64)
+		return graph.Cast(countTrue(graph.Cast(x, tensor.Bool), axes), tensor.Int64)
 	}))
 }
 
@@ -111,10 +112,26 @@ func positionOf(extreme graph.Op) reduction {
 		if x.DType().IsFloat() {
 			found = graph.Apply(graph.OpOr, found, compose.Ne(x, x))
 		}
-		positions := compose.Positions(extent(x, axes))
-		beyond := graph.Const(positions.DType(), uint64(positions.Shape().Size()), x.Shape())
-		return graph.Cast(graph.Reduce(graph.OpReduceMin, graph.Select(found, positions, beyond), axes), tensor.Int64)
+		return firstTrue(found, axes)
 	}
+}
+
+// firstTrue returns the least position where found is true, or the number of positions.
+func firstTrue(found *graph.Node, axes []int) *graph.Node {
+	if found.Err() != nil {
+		return found
+	}
+	positions := compose.Positions(extent(found, axes))
+	beyond := graph.Const(positions.DType(), uint64(positions.Shape().Size()), found.Shape())
+	return graph.Cast(graph.Reduce(graph.OpReduceMin, graph.Select(found, positions, beyond), axes), tensor.Int64)
+}
+
+// countTrue counts in the narrower of int32 and int64 that is sure to hold the result.
+func countTrue(mask *graph.Node, axes []int) *graph.Node {
+	if mask.Err() != nil {
+		return mask
+	}
+	return graph.Reduce(graph.OpSum, graph.Cast(mask, compose.IndexType(extent(mask, axes).Size())), axes)
 }
 
 // quantifier combines truth values with op. An empty axis has no minimum or maximum, so there it
@@ -131,9 +148,12 @@ func quantifier(op, ifEmpty graph.Op) reduction {
 // wideVariance returns the variance of x, in float32 if x is narrower.
 func wideVariance(x *graph.Node, o options) *graph.Node {
 	return reduce(compose.Widen(x), o, func(x *graph.Node, axes []int) *graph.Node {
+		if o.has(optSkipNaN) {
+			return varianceOfNumbers(x, axes, o.number(optDDof, 0))
+		}
 		_, v := center(x, axes, o.number(optDDof, 0))
 		return v
-	}, optDDof)
+	}, optDDof, optSkipNaN)
 }
 
 // center returns x less its mean, and its variance. The scheduler recognises this form, a sum or a
