@@ -105,7 +105,7 @@ func (s *selector) cursor(base, stride reg) reg {
 	c := cursor{base, stride, s.newReg(generalClass), s.product(l.step, stride)}
 	start := s.advance(base, s.product(l.lo, stride), 1)
 	s.virtuals[c.pointer].depth = l.depth
-	s.blocks[l.depth-1] = append(s.blocks[l.depth-1], move(c.pointer, start))
+	s.appendAt(l.depth-1, move(c.pointer, start))
 	l.cursors = append(l.cursors, c)
 	return c.pointer
 }

@@ -2,6 +2,7 @@ package amd64
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/weft/weft/backends/cpu/internal/regalloc"
 	"github.com/weft/weft/internal/dtype"
@@ -11,11 +12,18 @@ import (
 // builder appends instructions to a function.
 type builder struct {
 	*function
-	blocks    [][]inst // those that are open, outermost first
+	starts    []int32  // where each open block starts in Insts, the body of the kernel first
+	lifted    []lifted // what is yet to be put into Insts
 	constants map[constantKey]reg
 	tables    map[[64]byte]reg
 	hoisted   map[hoistKey]reg
 	wideMasks bool // on AVX2, a mask of four lanes has 8-byte lanes
+}
+
+// lifted is an instruction that was taken out of a block, and belongs just before its start.
+type lifted struct {
+	inst
+	before int32
 }
 
 type constantKey struct {
@@ -33,13 +41,34 @@ type hoistKey struct {
 
 func (b *builder) newReg(class regalloc.Class) reg {
 	b.Classes = append(b.Classes, class)
-	b.virtuals = append(b.virtuals, virtual{depth: int32(len(b.blocks) - 1)})
+	b.virtuals = append(b.virtuals, virtual{depth: b.depth()})
 	return reg(len(b.Classes) - 1)
 }
 
-func (b *builder) append(in inst) {
-	block := &b.blocks[len(b.blocks)-1]
-	*block = append(*block, in)
+// depth returns the number of loops and branches that are open.
+func (b *builder) depth() int32 { return int32(len(b.starts) - 1) }
+
+func (b *builder) append(in inst) { b.Insts = append(b.Insts, in) }
+
+// appendAt appends in to the open block of the given depth.
+func (b *builder) appendAt(depth int32, in inst) {
+	if depth == b.depth() {
+		b.append(in)
+	} else {
+		b.lifted = append(b.lifted, lifted{in, b.starts[depth+1]})
+	}
+}
+
+// insertLifted completes Insts. It works from the end, so that each instruction moves once.
+func (b *builder) insertLifted() {
+	slices.SortStableFunc(b.lifted, func(x, y lifted) int { return int(x.before - y.before) })
+	end := len(b.Insts)
+	b.Insts = append(b.Insts, make([]inst, len(b.lifted))...)
+	for i, l := range slices.Backward(b.lifted) {
+		at := int(l.before)
+		copy(b.Insts[at+i+1:], b.Insts[at:end])
+		b.Insts[at+i], end = l.inst, at
+	}
 }
 
 // define appends in, and returns its result.
@@ -91,23 +120,16 @@ func (b *builder) hoist(in inst) reg {
 	}
 	in.Def = b.newReg(generalClass)
 	b.virtuals[in.Def].depth = depth
-	b.blocks[depth] = append(b.blocks[depth], in)
+	b.appendAt(depth, in)
 	b.hoisted[key] = in.Def
 	return in.Def
 }
 
-// nested builds a block apart, so that what is hoisted out of it comes first.
+// nested builds a block, which must append an instruction before it opens another.
 func (b *builder) nested(build func()) {
-	depth := len(b.blocks)
-	if depth < cap(b.blocks) {
-		b.blocks = b.blocks[:depth+1]
-		b.blocks[depth] = b.blocks[depth][:0]
-	} else {
-		b.blocks = append(b.blocks, nil)
-	}
+	b.starts = append(b.starts, int32(len(b.Insts)))
 	build()
-	b.blocks[depth-1] = append(b.blocks[depth-1], b.blocks[depth]...)
-	b.blocks = b.blocks[:depth]
+	b.starts = b.starts[:len(b.starts)-1]
 }
 
 // branch runs then if c holds, and else otherwise, which may be nil.

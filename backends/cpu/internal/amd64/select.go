@@ -23,12 +23,13 @@ type selector struct {
 const maxShared = 1 << 30
 
 func selectInstructions(k *ir.Kernel, isa ISA) (*function, error) {
-	room := k.NumValues*3/2 + 16
+	room := k.NumValues*5/4 + 32
 	f := &function{isa: isa, width: 16, areas: (k.SharedBytes + 63) &^ 63, virtuals: make([]virtual, 0, room)}
+	f.Insts, f.Classes = make([]inst, 0, room), make([]regalloc.Class, 0, room)
 	s := &selector{
 		builder: builder{
 			function:  f,
-			blocks:    [][]inst{make([]inst, 0, room)},
+			starts:    []int32{0},
 			constants: map[constantKey]reg{},
 			tables:    map[[64]byte]reg{},
 			hoisted:   map[hoistKey]reg{},
@@ -46,7 +47,7 @@ func selectInstructions(k *ir.Kernel, isa ISA) (*function, error) {
 		s.vars = append(s.vars, s.newReg(s.classOf(v.Type)))
 	}
 	s.block(k.Body)
-	f.Insts = s.blocks[0]
+	s.insertLifted()
 	return f, nil
 }
 
@@ -155,7 +156,7 @@ func (s *selector) loop(v *ir.Value) {
 	limit, hiKnown := s.known(ir.I64, hi)
 	outer := s.innermost
 	s.nested(func() {
-		s.innermost = &loop{counter: v, lo: lo, step: step, depth: int32(len(s.blocks) - 1)}
+		s.innermost = &loop{counter: v, lo: lo, step: step, depth: s.depth()}
 		i := s.copyOf(lo)
 		s.values[v.ID], s.virtuals[i].extended = i, v.Type == ir.I32
 		more := s.condition(less, ir.I64, i, hi)

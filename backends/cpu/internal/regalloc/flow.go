@@ -59,11 +59,13 @@ func (a *allocator[T]) weigh(end int32) (used []Reg) {
 	}
 	for i := a.at + 1; i <= end; i++ {
 		inst := &a.Insts[i]
+		cheap := inst.Memory // the uses that could be read from memory
+		if cheap != 0 {
+			cheap |= inst.Commutes
+		}
 		for slot, v := range &inst.Uses {
-			if inst.Memory.Has(slot) || inst.Memory != 0 && inst.Commutes.Has(slot) {
-				count(v, 1)
-			} else {
-				count(v, 2)
+			if v != None {
+				count(v, 2-int64(cheap>>slot&1))
 			}
 		}
 		if count(inst.Def, 4); a.usage[inst.Def].weight != 0 {
