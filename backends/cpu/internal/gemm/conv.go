@@ -1,6 +1,7 @@
 package gemm
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/weft/weft/graph"
@@ -30,8 +31,7 @@ func (j *job) conv() {
 	switch {
 	case inputs == 1 && outputs == 1 && w.Groups > few:
 		j.depthwise(x, filter, w)
-	case outputs <= few && w.Stride[1] == 1 && anchor.Shape[widthAxis] >= j.lanes/2:
-		// Too few channels to fill a vector, so the vectors go along the image's rows.
+	case j.goesAlongRows(x, filter, w):
 		if padded || x.Strides[widthAxis] != 1 {
 			x = j.copyImage(x, w, channelsFirst, j.elem)
 		}
@@ -44,6 +44,24 @@ func (j *job) conv() {
 		}
 		j.multiply("conv", convProduct(x, filter, w, anchor.Shape))
 	}
+}
+
+// goesAlongRows reports whether a convolution's vectors should lie along the image's rows, because
+// it has too few output channels to fill them.
+func (j *job) goesAlongRows(x, filter fusion.View, w graph.Window) bool {
+	out := j.group.Anchor.Shape
+	inputs, outputs, width := filter.Shape[2], filter.Shape[3]/w.Groups, out[widthAxis]
+	if w.Stride[1] != 1 || width < j.lanes/2 || outputs > max(few, j.lanes) {
+		return false
+	}
+	taps, most := filter.Shape[0]*filter.Shape[1], j.lanes*3/4
+	guess := outputs <= few || taps > 1 && outputs <= most && width >= most
+	if taps == 1 && inputs >= 4*j.lanes && x.Strides[channelAxis] == 1 {
+		guess = false // transposing the image would take longer than the products
+	}
+	problem := fmt.Sprintf("conv %v %dx%dx%dx%d along rows", j.elem,
+		fusion.Bucket(width), fusion.Bucket(taps), fusion.Bucket(inputs), fusion.Bucket(outputs))
+	return choose(j, problem, guess, !guess)
 }
 
 // convProduct describes the convolution of an image that needs no more padding.

@@ -27,13 +27,15 @@ type epilogue struct {
 func (j *job) newEpilogue(k *fusion.Kernel, g *fusion.Group, length int, transposed bool) *epilogue {
 	e := &epilogue{
 		Emitter: emit.New(k, g), rows: newGrid(k, g.Shape[:g.Anchor.RowAxes]), axis: g.Anchor.RowAxes,
-		lanes: min(j.lanes, j.target.VectorBytes/g.Widest()), brief: j.isSmall(),
+		lanes: min(j.lanes, j.target.VectorBytes/g.Widest()),
 	}
 	if transposed {
 		e.axis--
 	} else if e.axis > 0 && graph.Shape(g.Shape).Size()*j.elem.Size() > j.cacheBytes() && !j.target.Interpreted {
 		e.ahead = k.Int(tallestTile)
 	}
+	// Masks cost little beside the products of a long sum.
+	e.brief = j.isSmall() || e.ahead == nil && j.depth() >= longestRun/2
 	if length == 1 {
 		e.lanes = 1
 	}

@@ -45,12 +45,16 @@ type job struct {
 // isSmall reports whether the work takes only microseconds, so that short code matters more than
 // the last few cycles.
 func (j *job) isSmall() bool {
+	return graph.Shape(j.group.Anchor.Shape).Size() <= 2*shortTask*j.lanes/j.depth()
+}
+
+// depth returns the number of terms in each sum.
+func (j *job) depth() int {
 	anchor := j.group.Anchor
-	depth := last(anchor.Operands[0].Shape)
 	if anchor.Op == graph.OpConv {
-		depth = graph.Shape(anchor.Operands[1].Shape[:3]).Size()
+		return graph.Shape(anchor.Operands[1].Shape[:3]).Size()
 	}
-	return graph.Shape(anchor.Shape).Size() <= 2*shortTask*j.lanes/depth
+	return last(anchor.Operands[0].Shape)
 }
 
 func (j *job) matmul() {

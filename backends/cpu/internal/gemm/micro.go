@@ -2,7 +2,7 @@ package gemm
 
 import "github.com/weft/weft/internal/ir"
 
-// unroll is the number of steps in one turn of the innermost loop.
+// unroll is the most steps in one turn of the innermost loop.
 const unroll = 4
 
 // accumulators is the micro-kernel: a tile of sums that stay in vector registers, by row and column.
@@ -38,16 +38,23 @@ func (acc accumulators) step(at *ir.Value, ofRow, ofColumn factor) {
 
 // run does the steps from 0 up to n. It calls ahead, if that is set, once in each unrolled turn.
 func (acc accumulators) run(n *ir.Value, ofRow, ofColumn factor, ahead func(step *ir.Value)) {
-	b, whole := n.Builder(), n.And(-unroll)
-	b.For(0, whole, unroll, func(at *ir.Value) {
+	acc.runBy(unroll, n, ofRow, ofColumn, ahead)
+}
+
+// runBy is run with turns of the given number of steps, which is a power of two.
+func (acc accumulators) runBy(turn int, n *ir.Value, ofRow, ofColumn factor, ahead func(step *ir.Value)) {
+	b, whole := n.Builder(), n.And(-turn)
+	b.For(0, whole, turn, func(at *ir.Value) {
 		if ahead != nil {
 			ahead(at)
 		}
-		for u := range unroll {
+		for u := range turn {
 			acc.step(at.Add(u), ofRow, ofColumn)
 		}
 	})
-	b.For(whole, n, 1, func(at *ir.Value) { acc.step(at, ofRow, ofColumn) })
+	if turn > 1 {
+		b.For(whole, n, 1, func(at *ir.Value) { acc.step(at, ofRow, ofColumn) })
+	}
 }
 
 // save stores the sums, after adding what the places hold if onto is true. A nil onto is false.

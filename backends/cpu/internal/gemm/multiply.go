@@ -33,7 +33,7 @@ type tile struct {
 
 // multiply adds the launches of a product.
 func (j *job) multiply(name string, p *product) {
-	pl := j.plan(p)
+	pl := j.plan(name, p)
 	name += "_" + string(pl.method)
 	splits := ceilDiv(pl.pieces, pl.split)
 	if splits == 1 {
@@ -153,13 +153,17 @@ func (m *multiplier) outerProducts(t tile, rows []*ir.Value, run span, onto *ir.
 			masks[c] = firstLanes(t.columns.Sub(c*lanes), lanes)
 		}
 	}
+	turn := m.turn
+	if len(rows) < m.rows { // the last tile does little of the work
+		turn = 1
+	}
 	m.eachPiece(run, func(at position, steps *ir.Value) {
-		acc.run(steps, func(step *ir.Value, r int) *ir.Value {
+		acc.runBy(turn, steps, func(step *ir.Value, r int) *ir.Value {
 			return m.operands[left].At(rows[r].Add(at[left]).Add(m.stepWalk.at(step)[left])).Load()
 		}, func(step *ir.Value, c int) *ir.Value {
 			index := t.origin[right].Add(at[right]).Add(m.stepWalk.at(step)[right])
 			return m.operands[right].At(index.Add(c * lanes)).Lanes(lanes).Masked(masks[c]).Load()
-		}, m.prefetcher.during(steps))
+		}, m.prefetcher.during(steps, turn))
 	})
 	acc.save(onto, func(r, c int) ir.Place { return m.sums.At(t.sums.Add(r*m.width + c*lanes)).Lanes(lanes) })
 }
@@ -180,7 +184,7 @@ func (m *multiplier) dotProducts(t tile, rows []*ir.Value, run span, onto *ir.Va
 				}
 			}
 			whole, rest := steps.Div(lanes), steps.And(lanes-1)
-			acc.run(whole, along(left, rows, nil), along(right, columns, nil), nil)
+			acc.runBy(m.turn, whole, along(left, rows, nil), along(right, columns, nil), nil)
 			m.If(rest.Ne(0), func() {
 				mask := firstLanes(rest, lanes)
 				acc.step(whole, along(left, rows, mask), along(right, columns, mask))

@@ -15,6 +15,7 @@ const (
 const (
 	longestRun  = 256 // the most float32 terms that a register sums; longer sums are sums of runs
 	tallestTile = 8   // more rows would run out of registers for their addresses
+	largeTile   = 24  // vectors of sums
 	few         = 4   // rows or columns that are too few for a tile of outer products
 	reuseRows   = 96  // the rows that repay fetching a panel into the cache, or packing it
 
@@ -29,14 +30,17 @@ const (
 	enoughTasks = 32
 )
 
-// plan is how a product is cut up. It depends on the product and the target alone, and so does the
-// order of every sum.
+// plan is how a product is cut up. It depends on the product, the target and tuning alone, and so
+// does the order of every sum.
 type plan struct {
+	problem     string // its name for tuning
 	method      method
 	rows, width int // of a tile
 	lastRows    int // the height of the last row of tiles, or 0 if it is the same
+	turn        int // the steps in one turn of the innermost loop
 	together    int // the columns whose dot products are summed at once
 	panelStride int // the distance between panels in the right operand
+	cacheBytes  int // how much of that a task keeps in the second-level cache
 
 	// The last axis of the depth is cut into pieces, of piece steps at most. The rest are counted in
 	// pieces: a run is summed in registers, all a task's tiles do one block before the next, and
@@ -46,11 +50,14 @@ type plan struct {
 	taskBatch, taskRows, taskColumns int
 }
 
-func (j *job) plan(p *product) *plan {
-	pl := &plan{method: j.method(p)}
+func (j *job) plan(name string, p *product) *plan {
+	pl := &plan{method: j.method(p), cacheBytes: j.cacheBytes()}
+	pl.problem = j.problem(name+" "+string(pl.method), p)
 	j.chooseTile(p, pl)
+	pl.turn = j.turn(pl)
 	if pl.method == packed {
 		pl.panelStride = j.packPanels(p, pl.width)
+		pl.cacheBytes = j.chooseCacheBytes(pl.problem, p)
 	} else {
 		pl.panelStride = pl.width * p.columns.stride[right]
 	}
@@ -62,10 +69,6 @@ func (j *job) plan(p *product) *plan {
 	j.cutTasks(p, pl)
 	return pl
 }
-
-// cacheBytes returns how much of the second-level cache a task's right operand may take. Processors
-// with wider vectors have larger caches.
-func (j *job) cacheBytes() int { return min(j.target.VectorBytes, 64) * 8 << 10 }
 
 // dotRows returns the most rows for which dot products beat packing in every run.
 func (j *job) dotRows() int { return max(few, j.lanes/2) }
@@ -100,7 +103,6 @@ func (j *job) method(p *product) method {
 	return packed
 }
 
-// chooseTile picks the widest tile that wastes few lanes on the last panel.
 func (j *job) chooseTile(p *product, pl *plan) {
 	rows := size(p.rows)
 	if pl.method == dotted {
@@ -112,28 +114,24 @@ func (j *job) chooseTile(p *product, pl *plan) {
 		}
 		return
 	}
-	best := 0.0
-	for vectors := j.target.Registers / 8; vectors > 0; vectors-- {
-		// Beside the sums, a step holds a vector for each column, and a row's factor or two.
-		height := min(tallestTile, (j.target.Registers-vectors-2)/vectors)
-		width := vectors * j.lanes
-		loadsPerSum := float64(height+vectors) / float64(height*vectors)
-		if cost := float64(roundUp(p.columns.len, width)) * (1 + loadsPerSum/2); best == 0 || cost < best {
-			best, pl.rows, pl.width = cost, min(height, even(rows)), width
-		}
-	}
+	t := j.chooseOuterTile(pl.problem, p)
+	pl.rows, pl.width = t.rows, t.width
 	// A second height doubles the code, so it must save a fair share of a fair amount of work.
 	if rest := roundUp(rows%pl.rows, 2); rest < pl.rows && rows <= 4*reuseRows && !j.isSmall() {
 		pl.lastRows = rest
 	}
 }
 
-// even rounds the height of a tile up, so that there are fewer kernels. A single row stays one.
-func even(rows int) int {
-	if rows == 1 {
+// turn returns how far to unroll the innermost loop. That loop is most of the code to compile, and
+// a large tile hides the cost of a turn with fewer steps.
+func (j *job) turn(pl *plan) int {
+	switch {
+	case j.isSmall():
 		return 1
+	case pl.rows*pl.width/j.lanes >= largeTile:
+		return unroll / 2
 	}
-	return roundUp(rows, 2)
+	return unroll
 }
 
 // packsLeft reports whether the left operand needs a copy, or is read often enough to repay one.
@@ -156,8 +154,8 @@ func (j *job) cutDepth(p *product, pl *plan) {
 		run *= 4
 	}
 	switch pl.method {
-	case streamed: // prefetchers follow a few streams best, but each run costs a pass over the sums
-		run = min(max(4*size(p.rows), 16), 64)
+	case streamed:
+		run = j.chooseStreams(pl.problem, p)
 	case dotted:
 		run, unit = longestRun*j.lanes, unroll*j.lanes
 	}
@@ -187,7 +185,7 @@ func (j *job) cutDepth(p *product, pl *plan) {
 	case size(p.rows) <= pl.rows: // nothing would be reused
 		pl.block = pl.split
 	default:
-		pl.block = share(pl.split, j.cacheBytes()/2/(pl.piece*pl.width*j.elem.Size()), pl.run)
+		pl.block = share(pl.split, pl.cacheBytes/2/(pl.piece*pl.width*j.elem.Size()), pl.run)
 	}
 }
 
@@ -198,7 +196,7 @@ func (j *job) cutTasks(p *product, pl *plan) {
 		finishing := ceilDiv(columns, j.lanes)*(4+j.group.Cost()) + 16
 		return float64(depth)*j.stepCycles(rows, columns) + float64(rows)*float64(finishing)
 	}
-	budget := taskBudget(float64(batch*splits) * cycles(rows, columns))
+	budget := taskBudget(float64(batch*splits)*cycles(rows, columns)) * j.chooseTaskScale(pl.problem)
 	fit := func(rows, columns int) int { return int(budget / cycles(rows, columns)) }
 
 	least := min(rows, reuseRows)
@@ -207,7 +205,7 @@ func (j *job) cutTasks(p *product, pl *plan) {
 		forEnoughTasks := batch * splits * columns / pl.width / (enoughTasks / 2)
 		panels = min(streamedColumns(least, pl, j.elem)/pl.width, max(fit(least, pl.width), forEnoughTasks, 8*lineBytes/(pl.width*bytes)))
 	} else if pl.block >= pl.split {
-		panels = min(fit(least, pl.width), j.cacheBytes()/(depth*pl.width*bytes))
+		panels = min(fit(least, pl.width), pl.cacheBytes/(depth*pl.width*bytes))
 	}
 	pl.taskColumns = share(columns, max(1, panels)*pl.width, pl.width)
 

@@ -10,8 +10,8 @@ const lineBytes = 64
 type prefetcher struct {
 	side   int
 	memory *ir.Memory
-	lines  int       // in each unrolled turn
-	rate   *ir.Value // in elements a step
+	bytes  int       // a step
+	rate   *ir.Value // the same in elements
 	next   *ir.Var
 }
 
@@ -24,7 +24,7 @@ func (j *job) newPrefetcher(m *multiplier) *prefetcher {
 	if m.block < m.split {
 		sharing = m.taskRows
 	}
-	rightIsCold := j.rightBytes(p) > j.cacheBytes()/2 && sharing <= 4*reuseRows
+	rightIsCold := j.rightBytes(p) > m.cacheBytes/2 && sharing <= 4*reuseRows
 	leftIsCold := rows*depth*j.elem.Size() > j.cacheBytes() && m.block >= m.pieces && p.columns.len > j.lanes
 	var side, rate int
 	switch {
@@ -38,7 +38,7 @@ func (j *job) newPrefetcher(m *multiplier) *prefetcher {
 		return nil
 	}
 	memory := m.operands[side]
-	return &prefetcher{side, memory, ceilDiv(unroll*rate*memory.Elem.Size(), lineBytes), m.Size(rate), m.Var(m.Int(0))}
+	return &prefetcher{side, memory, rate * memory.Elem.Size(), m.Size(rate), m.Var(m.Int(0))}
 }
 
 // aim moves on to an index in one operand, if that is the prefetcher's.
@@ -49,14 +49,14 @@ func (f *prefetcher) aim(side int, index *ir.Value) {
 }
 
 // during returns what each turn of a loop over some steps must do.
-func (f *prefetcher) during(steps *ir.Value) func(step *ir.Value) {
+func (f *prefetcher) during(steps *ir.Value, turn int) func(step *ir.Value) {
 	if f == nil {
 		return nil
 	}
 	first := f.next.Get()
 	f.next.Set(first.Add(steps.Mul(f.rate)))
 	return func(step *ir.Value) {
-		for line := range f.lines {
+		for line := range ceilDiv(turn*f.bytes, lineBytes) {
 			f.memory.At(first.Add(step.Mul(f.rate)).Add(line * lineBytes / f.memory.Elem.Size())).Streaming(true).Prefetch()
 		}
 	}
