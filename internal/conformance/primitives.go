@@ -14,7 +14,7 @@ func primitiveCases() []Case {
 		run  func(*checker, dtype.DType)
 	}{
 		{"elementwise", checkElementwise}, {"maths", checkMaths}, {"cast", checkCasts}, {"view", checkViews},
-		{"reduce", checkReductions}, {"index", checkIndexing}, {"matmul", checkMatMul}, {"conv", checkConv},
+		{"window", checkWindows}, {"reduce", checkReductions}, {"index", checkIndexing}, {"matmul", checkMatMul}, {"conv", checkConv},
 	}
 	var cases []Case
 	for _, check := range checks {
@@ -85,6 +85,23 @@ func checkViews(c *checker, t dtype.DType) {
 		graph.Pad(x, fill, []int{1, 0, 3}, []int{0, 2, 18}),
 		graph.Concat(2, x, c.awkward(t, 5, 19, 2), x),
 		graph.Concat(1, many...))
+}
+
+func checkWindows(c *checker, t dtype.DType) {
+	x, small := c.awkward(t, 3, 19, 35), c.small(t, 2, 11, 13, 19)
+	pool := func(op graph.Op, x *graph.Node, axis int) *graph.Node {
+		margin := make(graph.Shape, len(x.Shape())).With(axis, 1).With(axis+1, 2)
+		x = graph.Pad(x, c.small(t), margin, margin)
+		return graph.Reduce(op, graph.Unfold(graph.Unfold(x, axis+1, 2, 1, 3), axis, 3, 2, 1), []int{axis + 1, axis + 3})
+	}
+	c.agree("windows", nil,
+		graph.Unfold(x, 2, 3, 1, 1), graph.Unfold(x, 2, 4, 3, 2), graph.Unfold(x, 1, 2, 5, 1), graph.Unfold(x, 0, 3, 1, 1),
+		graph.Unfold(graph.Reshape(transposed(x), graph.Shape{-1}), 0, 5, 36, 7))
+	pools := []*graph.Node{pool(graph.OpReduceMax, x, 1), pool(graph.OpReduceMin, x, 0), pool(graph.OpReduceMax, small, 1)}
+	if t != dtype.Bool {
+		pools = append(pools, pool(graph.OpSum, small, 1), pool(graph.OpSum, small, 2))
+	}
+	c.agree("pools", sameNumber, pools...)
 }
 
 func checkReductions(c *checker, t dtype.DType) {

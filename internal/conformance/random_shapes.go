@@ -137,3 +137,20 @@ func (g *generator) conv(x *graph.Node) *graph.Node {
 	filter := g.small(x.DType(), 1+g.IntN(3), 1+g.IntN(3), channels/w.Groups, w.Groups*(1+g.IntN(3)))
 	return g.plusZero(graph.Conv(g.tame(x), filter, w))
 }
+
+func (g *generator) unfold(x *graph.Node) *graph.Node {
+	if len(x.Shape()) == 0 {
+		return nil
+	}
+	return g.add(graph.Unfold(x, g.IntN(len(x.Shape())), 1+g.IntN(3), 1+g.IntN(3), 1+g.IntN(2)))
+}
+
+// window pools x along one axis.
+func (g *generator) window(x *graph.Node) *graph.Node {
+	if len(x.Shape()) == 0 {
+		return nil
+	}
+	axis, op := g.IntN(len(x.Shape())), graph.OpReduceMin+graph.Op(g.IntN(2))
+	windows := graph.Unfold(g.pad(x), axis, 2+g.IntN(2), 1+g.IntN(2), 1+g.IntN(2))
+	return g.plusZero(graph.Reduce(op, windows, []int{axis + 1}))
+}
