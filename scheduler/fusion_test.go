@@ -199,21 +199,3 @@ func TestPlansThatDifferLittleAreNotConfused(t *testing.T) {
 	assert.Equal(t, []int32{1, 2}, read(t, x.Slice(tensor.At(0))))
 	assert.Equal(t, []int32{3, 4}, read(t, x.Slice(tensor.At(1))))
 }
-
-func TestWhatMustNotBeFused(t *testing.T) {
-	onEachDevice(t, func(t *testing.T, d *backends.Device) {
-		x := tensor.From([]float32{1, 2, 3, 4}, 2, 2).To(d)
-		root := func() f32 { return ops.Sqrt(ops.Sqrt(ops.Square(ops.Square(x)))) } // x, but too dear to repeat
-		y := root()
-		assert.Equal(t, []float32{8, 12, 18, 26}, read(t, ops.MatMul(y, x).Add(y)), "an operand that the epilogue reads too")
-		y = root()
-		assert.Equal(t, []float32{4, 6, 4, 6}, read(t, ops.Take(y, tensor.From([]int32{1, 0}), 0).Add(y)), "a table that is read beside its gather")
-		assert.Equal(t, []float32{0, 3, 7, 0, 0}, read(t, ops.Pad(ops.Sum(x, ops.Axes(1)), 1, 2)), "a reduction inside a pad")
-		assert.Equal(t, []float32{-22, -15, -10, -7}, read(t, ops.Flip(ops.MatMul(x, x)).Neg()), "a product read backwards")
-		assert.Equal(t, []float32{2, 2}, read(t, x.Slice(tensor.At(1)).Sub(x.Slice(tensor.At(0)))), "slices that differ only in their start")
-
-		wide := tensor.From([]float32{1 + 1.0/1024, -1}, 1, 2).To(d)
-		product := ops.MatMul(tensor.Cast[tensor.BFloat16](wide), tensor.Ones[tensor.BFloat16](2, 1))
-		assert.Equal(t, []float32{0}, read(t, tensor.Cast[float32](product)), "a cast that rounds an operand")
-	})
-}

@@ -3,6 +3,7 @@
 package conformance
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -33,7 +34,7 @@ type Case struct {
 
 // Cases returns the suite.
 func Cases() []Case {
-	return slices.Concat(primitiveCases(), catalogueCases(), edgeCases(), scaleCases(), templateCases(), attentionCases(), randomCases())
+	return slices.Concat(primitiveCases(), catalogueCases(), edgeCases(), scaleCases(), templateCases(), productCases(), orderCases(), attentionCases(), randomCases())
 }
 
 // checker runs a case on a device, and collects what goes wrong.
@@ -161,13 +162,21 @@ func mathsTolerance(t dtype.DType) tolerance {
 	return func(_ int, want float64) float64 { return max(limits[0]*math.Abs(want), limits[1]) }
 }
 
-// read evaluates nodes together, and returns their values, or nil after a failure.
-func (c *checker) read(what string, nodes ...*graph.Node) []reference.Array {
+// eval evaluates nodes together, and reports whether it could.
+func (c *checker) eval(what string, nodes ...*graph.Node) bool {
 	err := scheduler.Eval(context.Background(), nodes...)
-	var values []reference.Array
-	if err == nil {
-		values, err = reference.Eval(nodes...)
+	if err != nil {
+		c.failf("%s: %w", what, err)
 	}
+	return err == nil
+}
+
+// read is eval that returns the values, or nil after a failure.
+func (c *checker) read(what string, nodes ...*graph.Node) []reference.Array {
+	if !c.eval(what, nodes...) {
+		return nil
+	}
+	values, err := reference.Eval(nodes...)
 	if err != nil {
 		c.failf("%s: %w", what, err)
 	}
@@ -210,17 +219,25 @@ func (c *checker) compare(what string, got, want reference.Array, limit toleranc
 // near checks a tensor against the given values, which repeat if they are fewer.
 func (c *checker) near(t tensor.Any, limit tolerance, want ...float64) {
 	what := fmt.Sprintf("expecting %v", want[:min(len(want), 8)])
-	for _, got := range c.read(what, nodeOf(t)) {
-		if len(got.Bits) == 0 || len(got.Bits)%len(want) != 0 {
-			c.failf("%s: %d elements", what, len(got.Bits))
-		}
-		expected := reference.Array{DType: dtype.Float64, Bits: make([]uint64, len(got.Bits))}
-		for i := range got.Bits {
-			expected.Bits[i], got.Bits[i] = math.Float64bits(want[i%len(want)]), math.Float64bits(got.Float(i))
-		}
-		got.DType = dtype.Float64
-		c.compare(what, got, expected, limit)
+	data, err := scheduler.Read(context.Background(), nodeOf(t))
+	if err != nil {
+		c.failf("%s: %w", what, err)
+		return
 	}
+	n, period := t.Shape().Size(), len(want)*t.DType().Size()
+	if n == 0 || n%len(want) != 0 {
+		c.failf("%s: %d elements", what, n)
+		return
+	}
+	if bytes.Equal(data[period:], data[:len(data)-period]) {
+		n = len(want) // every repeat has the bytes of the first
+	}
+	got, expected := reference.Array{DType: dtype.Float64}, reference.Array{DType: dtype.Float64}
+	for i := range n {
+		got.Bits = append(got.Bits, math.Float64bits(dtype.ToFloat(t.DType(), dtype.Load(t.DType(), data, i))))
+		expected.Bits = append(expected.Bits, math.Float64bits(want[i%len(want)]))
+	}
+	c.compare(what, got, expected, limit)
 }
 
 // equal is near with no tolerance, not even for the sign of a zero.

@@ -46,7 +46,7 @@ func of[T tensor.Number](e edge, values ...float64) tensor.Tensor[T] {
 func each[T tensor.Number](e edge, values ...float64) tensor.Tensor[T] {
 	x := of[T](e, values...).Broadcast(e.repeats, len(values)).Flatten()
 	if !e.constant {
-		e.read("making an input", nodeOf(x))
+		e.eval("making an input", nodeOf(x))
 	}
 	return x
 }
@@ -106,6 +106,26 @@ var otherEdges = []struct {
 		e.equal(pad(ops.Exp(of[float32](e, 0, 0))), 0, 1, 1, 0)
 		e.equal(ops.Sum(pad(of[float32](e, 2, 4).DivInto(1))), 0.75)
 		e.equal(ops.Max(pad(of[float32](e, -3, -1))), 0)
+	}},
+	{"a maximum pads with the least value", func(e edge) {
+		pooled := func(x floats) floats { return ops.MaxPool(x, []int{2}, ops.Stride(1), ops.Padding(1)) }
+		e.equal(pooled(of[float32](e, -3, -1)), -3, -1, -1)
+		e.equal(pooled(of[float32](e, -inf, 1, nan, 2)), -inf, 1, nan, nan, 2)
+		e.equal(ops.MaxPool(of[int8](e, -3, -1), []int{2}, ops.Stride(1), ops.Padding(1)), -3, -1, -1)
+	}},
+	{"what must not be fused", func(e edge) {
+		x := of[float32](e, 1, 2, 3, 4).Reshape(2, 2)
+		root := func() floats { return ops.Sqrt(ops.Sqrt(ops.Square(ops.Square(x)))) } // x, but too dear to repeat
+		y := root()
+		e.equal(ops.MatMul(y, x).Add(y), 8, 12, 18, 26) // an operand that the epilogue reads too
+		y = root()
+		e.equal(ops.Take(y, tensor.From([]int32{1, 0}), 0).Add(y), 4, 6, 4, 6) // a table that is read beside its gather
+		e.equal(ops.Pad(ops.Sum(x, ops.Axes(1)), 1, 2), 0, 3, 7, 0, 0)         // a reduction inside a pad
+		e.equal(ops.Flip(ops.MatMul(x, x)).Neg(), -22, -15, -10, -7)           // a product read backwards
+		e.equal(x.Slice(tensor.At(1)).Sub(x.Slice(tensor.At(0))), 2, 2)        // slices that differ only in their start
+
+		rounded := tensor.Cast[tensor.BFloat16](of[float32](e, 1+1.0/1024, -1).Reshape(1, 2))
+		e.equal(ops.MatMul(rounded, tensor.Ones[tensor.BFloat16](2, 1)), 0) // a cast that rounds an operand
 	}},
 	{"a slice of a flattened transpose", func(e edge) {
 		e.equal(of[float32](e, 0, 1, 2, 3, 4, 5).Reshape(2, 3).Transpose().Flatten().Slice(tensor.Start(1).Step(2)), 3, 4, 5)

@@ -62,7 +62,8 @@ func (g *generator) graph() []*graph.Node {
 	g.pool = append(g.pool, g.input(g.dtype(), g.shape()))
 	steps := []func(x *graph.Node) *graph.Node{
 		g.unary, g.binary, g.binary, g.binary, g.cast, g.choose, g.reshape, g.permute, g.broadcast, g.slice,
-		g.pad, g.concat, g.reduce, g.normalise, g.gather, g.scatter, g.matMul, g.conv,
+		g.pad, g.concat, g.reduce, g.normalise, g.gather, g.scatter, g.matMul, g.conv, g.scan, g.sort,
+		g.unfold, g.window, g.diamond, g.residual, g.residual, g.twoSlices, g.viewOfResult, g.viewOfResult, g.narrowProduct,
 	}
 	for range 2 + g.IntN(14) {
 		if n := steps[g.IntN(len(steps))](g.pick()); n != nil && n.Err() == nil && n.Shape().Size() <= mostElements {
