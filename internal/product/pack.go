@@ -12,15 +12,27 @@ import (
 // that. order lists the axes from the slowest to the fastest, and zeros lengthen the fastest to
 // width. What was broadcast stays so. lowerMap lowers the group that copies.
 func Pack(l *fusion.Lowering, v fusion.View, t dtype.DType, order []int, width int, lowerMap func(*fusion.Group)) fusion.View {
-	fastest := order[len(order)-1]
-	packed := fusion.View{Shape: slices.Clone(v.Shape), Affine: fusion.Affine{Strides: make([]int, len(v.Shape))}}
-	packed.Shape[fastest] = width
+	shape := slices.Clone(v.Shape)
+	shape[order[len(order)-1]] = width
+	return Pad(l, v, t, order, shape, make([]int, len(shape)), lowerMap)
+}
+
+// Pad is Pack to an array of the given shape, with zeros all round. corner is where the operand starts in it.
+func Pad(l *fusion.Lowering, v fusion.View, t dtype.DType, order, shape, corner []int, lowerMap func(*fusion.Group)) fusion.View {
+	packed := fusion.View{Shape: shape, Affine: fusion.Affine{Strides: make([]int, len(shape))}}
 	axes := slices.DeleteFunc(slices.Clone(order), func(axis int) bool {
-		return packed.Shape[axis] == 1 || axis != fastest && v.Strides[axis] == 0
+		return shape[axis] == 1 || axis != order[len(order)-1] && v.Strides[axis] == 0 && shape[axis] == v.Shape[axis]
 	})
 	g, from := &fusion.Group{}, fusion.Affine{Offset: v.Offset}
-	for _, axis := range axes {
-		g.Shape, from.Strides = append(g.Shape, packed.Shape[axis]), append(from.Strides, v.Strides[axis])
+	var inside fusion.Region
+	for i, axis := range axes {
+		g.Shape, from.Strides = append(g.Shape, shape[axis]), append(from.Strides, v.Strides[axis])
+		from.Offset -= corner[axis] * v.Strides[axis]
+		if shape[axis] > v.Shape[axis] {
+			along := fusion.Affine{Offset: -corner[axis], Strides: make([]int, len(axes))}
+			along.Strides[i] = 1
+			inside = append(inside, fusion.Bound{Affine: along, Len: v.Shape[axis]})
+		}
 	}
 	to := fusion.Affine{Strides: graph.Shape(g.Shape).Strides()}
 	for i, axis := range axes {
@@ -32,10 +44,6 @@ func Pack(l *fusion.Lowering, v fusion.View, t dtype.DType, order []int, width i
 	add := func(e fusion.Expr) int {
 		g.Exprs = append(g.Exprs, e)
 		return len(g.Exprs) - 1
-	}
-	var inside fusion.Region
-	if width > v.Shape[fastest] {
-		inside = fusion.Region{{Affine: fusion.Affine{Strides: append(make([]int, len(axes)-1), 1)}, Len: v.Shape[fastest]}}
 	}
 	value := add(fusion.Expr{Kind: fusion.Load, DType: v.Buffer.DType, Buffer: v.Buffer, Index: from, Region: inside})
 	if t != v.Buffer.DType {

@@ -65,8 +65,8 @@ func closer(stride, other int) bool {
 	return stride != 0 && (other == 0 || max(stride, -stride) < max(other, -other))
 }
 
-// run returns the Run of v along an axis, which must also divide the given numbers.
-func run(v fusion.View, axis int, numbers ...int) int {
+// Run returns the Factor.Run of v along an axis, which must also divide the given numbers.
+func Run(v fusion.View, axis int, numbers ...int) int {
 	if v.Strides[axis] != 1 {
 		return 1
 	}
@@ -102,7 +102,7 @@ func matmul(anchor *fusion.Anchor) Product {
 		if alongDepth {
 			near = depth
 		}
-		return Factor{graph.Shape(v.Shape[firstLine : lastLine+1]).Size(), alongDepth, run(v, near), func(k *fusion.Kernel) Reader {
+		return Factor{graph.Shape(v.Shape[firstLine : lastLine+1]).Size(), alongDepth, Run(v, near), func(k *fusion.Kernel) Reader {
 			batches, lines, elements := AxesOf(k, v, 0, lead), AxesOf(k, v, firstLine, lastLine+1), AxesOf(k, v, depth, depth+1)
 			start := k.Size(v.Offset)
 			return func(batch, line, i *ir.Value) ir.Place {
@@ -127,7 +127,7 @@ func convolution(anchor *fusion.Anchor) Product {
 	}
 	channelsLast, imageRun := closer(x.Strides[3], x.Strides[2]), 1
 	if channelsLast {
-		imageRun = run(x, 3, filter.Shape[2])
+		imageRun = Run(x, 3, filter.Shape[2])
 	}
 	p.Left = Factor{p.M, channelsLast, imageRun, func(k *fusion.Kernel) Reader {
 		pixels, taps := emit.NewGrid(k, anchor.Shape[:3]), emit.NewGrid(k, filter.Shape[:3])
@@ -153,9 +153,9 @@ func convolution(anchor *fusion.Anchor) Product {
 		}
 	}}
 	alongDepth := slices.ContainsFunc(filter.Strides[:3], func(stride int) bool { return closer(stride, filter.Strides[3]) })
-	filterRun := run(filter, 3, p.N)
+	filterRun := Run(filter, 3, p.N)
 	if alongDepth {
-		filterRun = run(filter, 2)
+		filterRun = Run(filter, 2)
 	}
 	p.Right = Factor{p.N, alongDepth, filterRun, func(k *fusion.Kernel) Reader {
 		start, n, taps, outputs := k.Size(filter.Offset), k.Size(p.N), AxesOf(k, filter, 0, 3), AxesOf(k, filter, 3, 4)

@@ -50,33 +50,57 @@ func (d device) planTiling(g *fusion.Group, p product.Product) tiling {
 	return t
 }
 
-// lowerProduct computes a matmul or a convolution. If there are too few tiles to fill the device,
-// it cuts the depth into parts as well, and adds those up afterwards.
+// lowerProduct computes a matmul or a convolution.
 func (d device) lowerProduct(g *fusion.Group, p product.Product) {
 	const shortestPart, longestPart = 256, 1 << 16
-	if p.Depth <= shortestPart && (p.M*p.N <= 16 || p.N < 4 && p.SideBySide) {
+	switch {
+	case isDepthwise(g.Anchor, p):
+		d.depthwise(g)
+	case p.Depth <= shortestPart && (p.M*p.N <= 16 || p.N < 4 && p.SideBySide):
 		d.direct(g, p)
-		return
+	case p.Thin() && !p.SideBySide:
+		d.lowerThin(g, p)
+	default:
+		t := d.planTiling(g, p)
+		parts := max(min(4*d.ComputeUnits/t.tiles(p), p.Depth/shortestPart), ceilDiv(p.Depth, longestPart))
+		d.inParts(g, p, p.Name, t.side*t.side, parts, t.depth, func(k kernel, s spans) { k.tiled(p, t, s) })
 	}
-	t := d.planTiling(g, p)
-	parts := max(min(4*d.ComputeUnits/t.tiles(p), p.Depth/shortestPart), ceilDiv(p.Depth, longestPart))
-	if parts == 1 {
-		k := d.kernel(p.Name, t.side*t.side, product.Extent(g))
+}
+
+// spans cuts a product's depth into parts, each of which has workgroups and a sink of its own.
+type spans struct {
+	depth, length, count int
+	sum                  ir.Type
+	sinkOf               func(part *ir.Value) sink
+}
+
+func (s spans) bounds(k kernel, part *ir.Value) (start, end *ir.Value) {
+	length := k.Size(s.length)
+	start = part.Mul(length)
+	return start, start.Add(length).Min(k.Size(s.depth))
+}
+
+// inParts has build launch a product with its depth cut into about so many parts, at multiples of
+// unit. That fills a device which has too few tiles. The parts are added afterwards, in a fixed order.
+func (d device) inParts(g *fusion.Group, p product.Product, name string, threads, parts, unit int, build func(kernel, spans)) {
+	s := spans{depth: p.Depth, length: ceilDiv(ceilDiv(p.Depth, parts), unit) * unit, sum: ir.TypeOf(g.Anchor.DType)}
+	if s.count = ceilDiv(p.Depth, s.length); s.count == 1 {
+		k := d.kernel(name, threads, product.Extent(g))
 		finish := epilogue(k, g)
-		k.tiled(p, t, ir.TypeOf(g.Anchor.DType), p.Depth, func(*ir.Value) sink { return finish })
+		s.sinkOf = func(*ir.Value) sink { return finish }
+		build(k, s)
 		return
 	}
-	span := ceilDiv(ceilDiv(p.Depth, parts), t.depth) * t.depth
-	parts = ceilDiv(p.Depth, span)
-	partial := d.lowering.Scratch(dtype.Compute(g.Anchor.DType), parts*g.Rows())
-	k := d.kernel(p.Name, t.side*t.side, max(product.Extent(g), partial.Len))
+	partial := d.lowering.Scratch(s.sum.Elem, s.count*g.Rows())
+	k := d.kernel(name, threads, max(product.Extent(g), partial.Len))
 	size, width := k.Size(g.Rows()), k.Size(g.Anchor.Shape[len(g.Anchor.Shape)-1])
-	k.tiled(p, t, ir.TypeOf(partial.DType), span, func(part *ir.Value) sink {
+	s.sinkOf = func(part *ir.Value) sink {
 		return func(row, column, guard, sums *ir.Value) {
 			k.Memory(partial).At(part.Mul(size).Add(row.Mul(width)).Add(column)).Masked(guard).Aligned(true).Store(sums)
 		}
-	})
-	d.lowerRows(product.SumOfParts(g, partial, parts))
+	}
+	build(k, s)
+	d.lowerRows(product.SumOfParts(g, partial, s.count))
 }
 
 // sink takes a vector of finished sums, from the given column on, where guard is true.
@@ -94,7 +118,7 @@ func epilogue(k kernel, g *fusion.Group) sink {
 }
 
 // direct gives each sum a thread. It suits products too thin to share anything through a tile, such
-// as a depthwise convolution's.
+// as those of a depthwise convolution whose channels are not contiguous.
 func (d device) direct(g *fusion.Group, p product.Product) {
 	k := d.kernel(p.Name+"_direct", d.threads(), product.Extent(g))
 	left, right, results, finish := p.Left.In(k.Kernel), p.Right.In(k.Kernel), p.ResultsIn(k.Kernel), epilogue(k, g)
@@ -118,15 +142,14 @@ func (d device) direct(g *fusion.Group, p product.Product) {
 	})
 }
 
-// tiled launches a workgroup for each tile and each span of the depth, with sums of type sum.
-func (k kernel) tiled(p product.Product, t tiling, sum ir.Type, span int, sinkOf func(part *ir.Value) sink) {
-	parts := ceilDiv(p.Depth, span)
+// tiled launches a workgroup for each tile and each span of the depth.
+func (k kernel) tiled(p product.Product, t tiling, s spans) {
+	parts, sum := s.count, s.sum
 	grid, results := emit.NewGrid(k.Kernel, append([]int{parts}, t.count(p)...)), p.ResultsIn(k.Kernel)
 	k.launch(parts*t.tiles(p), func(group *ir.Value) {
 		at := grid.Coords(group)
 		part, batch := at[0], at[1]
-		start := part.Mul(k.Size(span))
-		end := start.Add(k.Size(span)).Min(k.Size(p.Depth))
+		start, end := s.bounds(k, part)
 		y, x := divMod(k.Thread(), t.side)
 		a := k.newSlab(t, sum, p.Left, t.rows, at[2].Mul(t.rows*t.side), y)
 		b := k.newSlab(t, sum, p.Right, t.columns, at[3].Mul(t.columns*t.side), x)
@@ -138,7 +161,7 @@ func (k kernel) tiled(p product.Product, t tiling, sum ir.Type, span int, sinkOf
 		}
 		k.multiply(sums, a, b, batch, start, end)
 
-		finish := sinkOf(part)
+		finish := s.sinkOf(part)
 		for n, vector := range sums {
 			pieces := []*ir.Value{vector.Get()}
 			if p.N%b.lanes != 0 {

@@ -80,3 +80,39 @@ func TestDeepMatMulWithAPaddedEpilogue(t *testing.T) {
 		expect(r, want, ops.MatMul(upload[float32](r, a), upload[float32](r, b)).Add(ops.Pad(upload[float32](r, bias), 1, 2)), 0)
 	})
 }
+
+func TestThinMatMul(t *testing.T) {
+	onEachDevice(t, func(r rig) {
+		for i, s := range [][5]int{
+			{1, 1, 1, 72, 264}, {1, 1, 8, 40, 136}, {2, 2, 3, 33, 67}, {1, 1, 50, 4, 72}, {2, 1, 21, 7, 35}, {1, 1, 2, 8, 4104}, {1, 1, 300, 3, 3},
+		} {
+			for _, flipped := range []bool{false, true} {
+				linear[float32](r, s[0], s[1], s[2], s[3], s[4], flipped)
+				[]func(rig, int, int, int, int, int, bool){linear[float16.Float16], linear[float64], linear[int32]}[i%3](
+					r, s[0], s[1], s[2], s[3], s[4], flipped)
+			}
+		}
+	})
+}
+
+func TestDepthwiseConvolutionOfChannelsLastImages(t *testing.T) {
+	onEachDevice(t, func(r rig) {
+		for _, c := range []struct{ channels, size, taps, stride, dilation int }{{16, 14, 3, 1, 1}, {12, 13, 5, 2, 1}, {3, 21, 3, 1, 2}} {
+			a, w := r.integers(-3, 4, 2, c.size, c.size+1, c.channels), r.integers(-3, 4, c.channels, 1, c.taps, c.taps)
+			outputs := func(n int) int { return (n+2-c.dilation*(c.taps-1)-1)/c.stride + 1 }
+			want := tabulate([]int{2, outputs(c.size), outputs(c.size + 1), c.channels}, func(at []int) (sum float64) {
+				for i := range c.taps * c.taps {
+					y, x := at[1]*c.stride+i/c.taps*c.dilation-1, at[2]*c.stride+i%c.taps*c.dilation-1
+					if y >= 0 && y < c.size && x >= 0 && x <= c.size {
+						sum += a.at(at[0], y, x, at[3]) * w.at(at[3], 0, i/c.taps, i%c.taps)
+					}
+				}
+				return sum
+			})
+			options := []ops.Option{ops.Stride(c.stride), ops.Dilation(c.dilation), ops.Padding(1), ops.Groups(c.channels)}
+			expect(r, want, ops.Conv2D(upload[float32](r, a).Transpose(0, 3, 1, 2), upload[float32](r, w), options...).Transpose(0, 2, 3, 1), 0)
+			x := upload[float16.Float16](r, a).Transpose(0, 3, 1, 2)
+			expect(r, want, ops.Conv2D(x, upload[float16.Float16](r, w), options...).Transpose(0, 2, 3, 1), 0)
+		}
+	})
+}

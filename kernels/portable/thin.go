@@ -1,0 +1,181 @@
+package portable
+
+import (
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/emit"
+	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ir"
+	"github.com/weft/weft/internal/product"
+)
+
+// thin is the layout of a product of a wide factor with one of a few lines, as of a matrix with a
+// vector. The wide one is read once, from memory straight to registers, and the other stays in
+// the cache.
+//
+// A thread takes a block of the wide factor at a time. The members of a team have the same lines
+// and take turns along the depth. Neighbours read neighbouring memory, whichever way that lies.
+type thin struct {
+	wide, few product.Factor
+	flipped   bool // the wide factor is the left one
+
+	lines, steps int // of a block
+	blocks       int // how many of them a thread loads before it uses the first
+	team, teams  int // the threads of a team, and the teams of a workgroup
+}
+
+// tile returns how many lines of the wide factor a workgroup takes.
+func (t thin) tile() int { return t.teams * t.lines }
+
+// stride returns the depth that a team covers in one turn of its loop.
+func (t thin) stride() int { return t.team * t.steps * t.blocks }
+
+func (d device) planThin(g *fusion.Group, p product.Product) thin {
+	const lineBytes, sumWords = 128, 32
+	t, stored := thin{wide: p.Right, few: p.Left, flipped: p.N < p.M}, g.Anchor.Operands[1].Buffer.DType
+	if t.flipped {
+		t.wide, t.few, stored = p.Left, p.Right, g.Anchor.Operands[0].Buffer.DType
+	}
+	sumSize := dtype.Compute(g.Anchor.DType).Size()
+	threads := min(d.threads(), floorPow2(d.SharedBytes/sumSize/t.few.Lines))
+	mostLines := floorPow2(min(sumWords*4, d.SharedBytes/threads) / sumSize / t.few.Lines)
+	run := min(t.wide.Run, vectorBytes/max(stored.Size(), 2))
+	if t.wide.AlongDepth {
+		t.lines, t.steps = min(mostLines, 4), run
+		t.team = min(ceilPow2(ceilDiv(p.Depth, 2*run)), 32, threads)
+		for t.team < threads && 4*t.team*run <= p.Depth && p.Batches*t.wide.Lines*t.team < d.wave()*t.lines {
+			t.team *= 2
+		}
+	} else {
+		t.lines, t.steps = min(run, mostLines), 1
+		if t.few.AlongDepth {
+			t.steps = min(t.few.Run, vectorBytes/sumSize)
+		}
+		teams := min(lineBytes/stored.Size()/t.lines, ceilPow2(ceilDiv(t.wide.Lines, t.lines)), threads)
+		t.team = min(threads/teams, ceilPow2(ceilDiv(p.Depth, 4*t.steps)))
+	}
+	t.teams = threads / t.team
+	loaded := (t.lines*stored.Size() + t.few.Lines*sumSize/4) * t.steps
+	t.blocks = min(floorPow2(6*loadWords/loaded), ceilPow2(ceilDiv(p.Depth, t.team*t.steps)), 8)
+	return t
+}
+
+// lowerThin computes a product that has a factor of few lines.
+func (d device) lowerThin(g *fusion.Group, p product.Product) {
+	t := d.planThin(g, p)
+	tiles := ceilDiv(t.wide.Lines, t.tile())
+	parts := ceilDiv(p.Depth, t.team*longestThinRun)
+	if 2*p.Batches*tiles < 3*d.ComputeUnits {
+		parts = max(parts, min(4*d.ComputeUnits/(p.Batches*tiles), p.Depth/(4*t.stride())))
+	}
+	d.inParts(g, p, p.Name+"_thin", t.team*t.teams, parts, t.stride(), func(k kernel, s spans) {
+		grid, results := emit.NewGrid(k.Kernel, []int{s.count, p.Batches, tiles}), p.ResultsIn(k.Kernel)
+		k.launch(s.count*p.Batches*tiles, func(group *ir.Value) {
+			at := grid.Coords(group)
+			start, end := s.bounds(k, at[0])
+			batch, first, finish := at[1], at[2].Mul(t.tile()), s.sinkOf(at[0])
+			member, team := divMod(k.Thread(), t.teams)
+			if t.wide.AlongDepth {
+				team, member = divMod(k.Thread(), t.team)
+			}
+			sums := t.accumulate(k, s.sum, batch, first.Add(k.index(team.Mul(t.lines))), start, end, member)
+			t.combine(k, d.SubgroupSize, sums, team, member, func(i, j, sum *ir.Value) {
+				i, j = k.index(i), first.Add(k.index(j))
+				inside := j.Lt(k.Size(t.wide.Lines))
+				if t.flipped {
+					i, j = j, i
+				}
+				row, column := results(batch, i, j)
+				finish(row, column, inside, sum)
+			})
+		})
+	})
+}
+
+// longestThinRun is the most terms that a member of a team adds in turn.
+const longestThinRun = 1 << 12
+
+// accumulate returns a member's sums for the lines of the wide factor from first on, for each of the
+// few lines in turn.
+func (t thin) accumulate(k kernel, sum ir.Type, batch, first, start, end, member *ir.Value) []*ir.Value {
+	wide, few, lines := t.wide.In(k.Kernel), t.few.In(k.Kernel), k.Size(t.wide.Lines)
+	sums := make([]*ir.Var, t.few.Lines*t.lines)
+	for i := range sums {
+		sums[i] = k.Var(k.Const(sum, 0))
+	}
+	k.For(start, end, t.stride(), func(from *ir.Value) {
+		var a, b [][]*ir.Value // by step, and then by line
+		for block := range t.blocks {
+			depth := from.Add(k.index(member.Add(block * t.team).Mul(t.steps)))
+			inside := depth.Lt(end)
+			b = append(b, readBlock(t.wide, t.lines, t.steps, sum, func(line, step int) ir.Place {
+				return wide(batch, first.Add(line), depth.Add(step)).Masked(inside.And(first.Add(line).Lt(lines)))
+			})...)
+			a = append(a, readBlock(t.few, t.few.Lines, t.steps, sum, func(line, step int) ir.Place {
+				return few(batch, k.Int(line), depth.Add(step)).Masked(inside)
+			})...)
+		}
+		for i, v := range sums {
+			total := v.Get()
+			for step := range a {
+				total = a[step][i/t.lines].FMA(b[step][i%t.lines], total)
+			}
+			v.Set(total)
+		}
+	})
+	totals := make([]*ir.Value, len(sums))
+	for i, v := range sums {
+		totals[i] = v.Get()
+	}
+	return totals
+}
+
+// readBlock loads some steps of some lines of f, in the widest vectors that it allows. The block
+// must start at a multiple of its size in the direction of those.
+func readBlock(f product.Factor, lines, steps int, t ir.Type, at func(line, step int) ir.Place) [][]*ir.Value {
+	block := make([][]*ir.Value, steps)
+	for step := range block {
+		block[step] = make([]*ir.Value, lines)
+	}
+	across, down := min(f.Run, lines&-lines), 1
+	if f.AlongDepth {
+		across, down = 1, min(f.Run, steps)
+	}
+	for step := 0; step < steps; step += down {
+		for line := 0; line < lines; line += across {
+			for i, x := range lanesOf(at(line, step).Lanes(across * down).Aligned(true).Load().Convert(t.Elem)) {
+				block[step+i%down][line+i%across] = x
+			}
+		}
+	}
+	return block
+}
+
+// combine adds up the members' sums, and deals out the totals to finish with their places in the tile.
+func (t thin) combine(k kernel, subgroup int, sums []*ir.Value, team, member *ir.Value, finish func(few, line, sum *ir.Value)) {
+	apart, joined := t.teams, 1 // the distance between members, and how many have pooled their sums
+	if t.wide.AlongDepth {
+		apart = 1
+	}
+	for ; joined < t.team && joined*apart < subgroup; joined *= 2 {
+		for i, sum := range sums {
+			sums[i] = sum.Add(sum.Exchange(joined * apart))
+		}
+	}
+	size, pools := t.few.Lines*t.tile(), t.team/joined
+	shared := k.Shared(sums[0].Type.Elem, pools*size)
+	pool, rank := divMod(member, joined)
+	k.If(rank.Eq(0), func() {
+		for i, sum := range sums {
+			shared.At(pool.Mul(size).Add(team.Mul(t.lines)).Add(i/t.lines*t.tile() + i%t.lines)).Store(sum)
+		}
+	})
+	k.Barrier()
+	k.For(k.Thread(), size, k.threads, func(i *ir.Value) {
+		total := shared.At(i).Load()
+		for pool := 1; pool < pools; pool++ {
+			total = total.Add(shared.At(i.Add(pool * size)).Load())
+		}
+		few, line := divMod(i, t.tile())
+		finish(few, line, total)
+	})
+}
