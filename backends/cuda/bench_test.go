@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -55,5 +56,21 @@ func BenchmarkTransfer(b *testing.B) {
 		m, host := alloc(b, d, n), noise(n)
 		measure(b, d, fmt.Sprint("upload ", n), n, func() error { return d.Upload(m, host) })
 		measure(b, d, fmt.Sprint("download ", n), n, func() error { return d.Download(host, m) })
+	}
+}
+
+func BenchmarkReplay(b *testing.B) {
+	d, ctx := openGPU(b), b.Context()
+	memory, one := []driver.Memory{zeroed(b, d)}, increment(b, d, 1, 0)
+	for _, n := range []int{2, 4, 64} {
+		calls, scalars := slices.Repeat(one, n), []uint64{1}
+		r := d.record(calls)
+		measure(b, d, fmt.Sprint(n, " launches"), 0, func() error { return d.Run(ctx, calls, memory, scalars) })
+		measure(b, d, fmt.Sprint(n, " replayed"), 0, func() error { return r.Run(ctx, memory, scalars) })
+		measure(b, d, fmt.Sprint(n, " all changed"), 0, func() error {
+			scalars[0]++
+			return r.Run(ctx, memory, scalars)
+		})
+		measure(b, d, fmt.Sprint(n, " recorded anew"), 0, func() error { return d.record(calls).Run(ctx, memory, scalars) })
 	}
 }

@@ -31,6 +31,7 @@ type device struct {
 
 	launching sync.Mutex
 	launcher  *cu.Launcher
+	recorded  map[*graphs]struct{}
 }
 
 func newDevice(handle cu.Device, info driver.Info, p cu.Properties, options driver.Options) (driver.Device, error) {
@@ -44,7 +45,7 @@ func newDevice(handle cu.Device, info driver.Info, p cu.Properties, options driv
 			MaxThreads: p.ThreadsPerBlock, SharedBytes: p.SharedBytes, ComputeUnits: p.Multiprocessors,
 			SubgroupSize: p.WarpSize, MaxWorkgroups: maxGroups,
 		}},
-		launcher: cu.NewLauncher(),
+		launcher: cu.NewLauncher(), recorded: map[*graphs]struct{}{},
 	}
 	if d.queue, err = newQueue(handle); err != nil {
 		return nil, err
@@ -91,38 +92,47 @@ func (d *device) Compile(kernels []*ir.Kernel) ([]driver.Program, error) {
 func (d *device) Run(ctx context.Context, calls []driver.Call, memory []driver.Memory, scalars []uint64) error {
 	d.launching.Lock()
 	defer d.launching.Unlock()
-	return d.do(func() error {
-		for i := range calls {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			if err := d.launch(&calls[i], memory, scalars); err != nil {
-				return err
-			}
+	return d.do(func() error { return d.launchAll(ctx, calls, memory, scalars) })
+}
+
+func (d *device) launchAll(ctx context.Context, calls []driver.Call, memory []driver.Memory, scalars []uint64) error {
+	for i := range calls {
+		if err := ctx.Err(); err != nil {
+			return err
 		}
-		return nil
-	})
+		if err := d.launch(&calls[i], memory, scalars); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (d *device) launch(call *driver.Call, memory []driver.Memory, scalars []uint64) error {
-	program, ok := call.Program.(*cu.Kernel)
-	switch {
-	case !ok:
-		return fmt.Errorf("%w: a launch that was not compiled for it", driver.ErrUnsupported)
-	case call.Groups > maxGroups:
-		return fmt.Errorf("%w: a launch of %d workgroups", driver.ErrUnsupported, call.Groups)
-	case call.Groups == 0:
+	if call.Groups == 0 {
 		return nil
 	}
-	if err := fillParams(&d.launcher.Params, call, memory, scalars); err != nil {
+	program, err := d.bind(call, memory, scalars)
+	if err != nil {
 		return err
 	}
-	err := d.launcher.Launch(d.stream, program, call.Groups)
+	err = d.launcher.Launch(d.stream, program, call.Groups)
 	runtime.KeepAlive(program) // its module may go once it is dropped and the stream has drained
 	if err != nil {
 		return fmt.Errorf("kernel %s: %w", call.Kernel.Name, err)
 	}
 	return nil
+}
+
+// bind returns the kernel of a call, and puts its arguments in the launcher.
+func (d *device) bind(call *driver.Call, memory []driver.Memory, scalars []uint64) (*cu.Kernel, error) {
+	program, ok := call.Program.(*cu.Kernel)
+	switch {
+	case !ok:
+		return nil, fmt.Errorf("%w: a launch that was not compiled for it", driver.ErrUnsupported)
+	case call.Groups > maxGroups:
+		return nil, fmt.Errorf("%w: a launch of %d workgroups", driver.ErrUnsupported, call.Groups)
+	}
+	return program, fillParams(&d.launcher.Params, call, memory, scalars)
 }
 
 // fillParams sets params to the arguments of a call.
@@ -150,5 +160,5 @@ func fillParams(params *cu.Params, call *driver.Call, memory []driver.Memory, sc
 func (d *device) Sync() error { return d.do(d.stream.Sync) }
 
 func (d *device) Close() error {
-	return errors.Join(d.Sync(), d.compiler.close(), d.memory.Close(), d.do(d.staging.close), d.queue.close())
+	return errors.Join(d.Sync(), d.destroyGraphs(), d.compiler.close(), d.memory.Close(), d.do(d.staging.close), d.queue.close())
 }

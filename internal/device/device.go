@@ -28,6 +28,7 @@ const (
 // Device is an open device. It has no exported fields, since backends.Device is defined as it.
 type Device struct {
 	driver    driver.Device
+	recorder  driver.Recorder // the driver, if it is one
 	info      driver.Info
 	isDefault bool
 	tuner     tuning.Tuner // nil if it has no stored choice
@@ -50,6 +51,7 @@ func New(d driver.Device) *Device {
 		driver: d, info: d.Info(),
 		kernels: cache.New[driver.Program](kernelCacheLimit), plans: cache.New[any](planCacheLimit),
 	}
+	dev.recorder, _ = d.(driver.Recorder)
 	dev.collectAt.Store(leastCollection)
 	if choices := tuning.Stored(dev.Kind()); len(choices) > 0 {
 		dev.tuner = choices.Pick

@@ -45,6 +45,19 @@ type Device interface {
 	Close() error
 }
 
+// Recorder is a Device that can hand over a list of calls as one piece of work, such as a graph or a
+// command buffer.
+type Recorder interface {
+	// Record returns a recording of calls, which the collector frees once it is dropped, or else Close.
+	Record(calls []Call) Recording
+}
+
+// Recording runs its calls as [Device.Run] would, and under the same rules. Memory and scalars may
+// differ from run to run.
+type Recording interface {
+	Run(ctx context.Context, memory []Memory, scalars []uint64) error
+}
+
 // Info describes a device.
 type Info struct {
 	Backend string // as in Open: "cpu", "cuda"

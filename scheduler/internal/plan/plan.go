@@ -9,7 +9,6 @@ import (
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/debug"
 	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/internal/fusion"
 	"github.com/weft/weft/scheduler/internal/dag"
 	"github.com/weft/weft/scheduler/internal/fuse"
@@ -22,7 +21,7 @@ type Plan struct {
 	buffers []*fusion.Buffer
 	outputs []*fusion.Buffer
 	arena   arena
-	calls   []driver.Call
+	work    device.Sequence
 	steps   []Step
 	derived derived
 
@@ -59,7 +58,7 @@ func Build(g *dag.Graph, d *device.Device) (*Plan, error) {
 		if isSetup(&call.Launch) {
 			p.derived.calls = append(p.derived.calls, call)
 		} else {
-			p.calls = append(p.calls, call)
+			p.work.Calls = append(p.work.Calls, call)
 		}
 	}
 	return p, nil

@@ -86,7 +86,7 @@ func (p *Plan) runPinned(ctx context.Context, f *Frame, faulty bool) error {
 			f.memory[s.buffer] = arena.Slice(s.offset, s.size)
 		}
 	}
-	if err := p.device.Run(ctx, p.calls, f.memory, f.Scalars); err != nil {
+	if err := p.device.Replay(ctx, &p.work, f.memory, f.Scalars); err != nil {
 		return err
 	}
 	if faulty {
