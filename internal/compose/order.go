@@ -9,7 +9,7 @@ import (
 )
 
 // SortKey maps x to unsigned integers in the same order. The two zeros get one key, and every NaN
-// the greatest. The keys of a narrow type differ in few bits, so a radix sort skips the others.
+// the greatest.
 func SortKey(x *graph.Node) *graph.Node {
 	if x.Err() != nil {
 		return x

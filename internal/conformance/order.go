@@ -10,6 +10,8 @@ import (
 	"github.com/weft/weft/internal/compose"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/reference"
+	"github.com/weft/weft/ops"
+	"github.com/weft/weft/tensor"
 )
 
 // orderCases checks scans and sorts: in every dtype, and at the shapes that select each template.
@@ -41,6 +43,7 @@ func orderCases() []Case {
 		}))
 	}
 	return append(cases,
+		newCase("template/tally", checkTallies),
 		large(newCase("scale/scan", func(c *checker) {
 			// Added one at a time in float32, these would end 1% off.
 			tenths := c.array(dtype.Float32, graph.Shape{1<<20 + 3}, func(int) uint64 { return number(dtype.Float32, 0.1) })
@@ -62,6 +65,18 @@ func checkScans(c *checker, t dtype.DType) {
 			graph.Scan(graph.OpReduceMin, edges, axis), graph.Scan(graph.OpReduceMax, edges, axis))
 	}
 	c.agree("carried in a wider type", sameNumber, graph.Scan(graph.OpSum, compose.Abs(c.small(t, 5003)), 0))
+}
+
+// checkTallies checks the ops that chain scans, sorts and scatters, at a size that takes several parts.
+func checkTallies(c *checker) {
+	x := as[float32](c.small(dtype.Float32, 3, 3001))
+	equal, _ := ops.Histogram(x, ops.EqualBins(5))
+	uneven, _ := ops.WeightedHistogram(x, x, ops.BinEdges(-2, 0, 0.5, 3))
+	values, inverse, counts := ops.Unique(x)
+	for _, t := range []tensor.Any{equal, uneven, values, inverse, counts, ops.Nonzero(x), ops.Quantile(x, []float64{0, 0.25, 1})} {
+		c.agree("tallies", sameNumber, nodeOf(t))
+	}
+	c.equal(values, -3, -2, -1, 0, 1, 2, 3)
 }
 
 // sorts checks the first count positions and values of each sorted row of a matrix. It compares the

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 	"sync"
+	"unsafe"
 
 	"github.com/weft/weft/backends/cpu/internal/loops"
 	"github.com/weft/weft/backends/cpu/internal/target"
@@ -16,7 +17,10 @@ import (
 const (
 	taskKeys = 1 << 13 // the least that a task sorts, if there are that many
 	fewItems = 24      // up to which insertion is quickest
-	widest   = 11      // the most bits in a digit, so that a pass writes to no more lines than a cache holds
+
+	digits = 3 // that one round of sorting looks at
+	// A digit has more bits for more items, but not so many that the lines being filled leave the cache.
+	narrowest, widest = 6, 11
 )
 
 // Lower adds the launches of a group whose anchor is a sort: one sorts, and one is the epilogue.
@@ -116,8 +120,8 @@ func (s *sorter[K]) least(positions []int32, keys []K, start, stride, n int) {
 	}
 }
 
-// sort is stable. It deals the items out by the leading digit of their distance from the least key,
-// and sorts each large heap in turn. The small ones are left for one run of insertion.
+// sort is stable. It orders the items by the leading digits of their distance from the least key.
+// That leaves few ties: it sorts each long run of them in turn, and the rest by insertion.
 func (s *sorter[K]) sort(items, spare []item[K]) {
 	if len(items) <= fewItems {
 		insert(items, items)
@@ -127,36 +131,43 @@ func (s *sorter[K]) sort(items, spare []item[K]) {
 	for _, it := range items {
 		lo, hi = min(lo, it.key), max(hi, it.key)
 	}
-	if lo == hi {
-		return
+	span, width := bits.Len64(uint64(hi-lo)), min(max(bits.Len(uint(len(items)))-3, narrowest), widest)
+	ignored := max(span-digits*width, 0)
+	from, to := items, spare[:len(items)]
+	for shift := ignored; shift < span; shift += width {
+		deal(to, from, s.starts[:1<<width], lo, shift)
+		from, to = to, from
 	}
-	shift := max(bits.Len64(uint64(hi-lo))-min(bits.Len(uint(len(items)))+1, widest), 0)
-	digit := func(k K) K { return (k - lo) >> (shift & 63) % (1 << widest) }
-	starts, spare := s.starts[:digit(hi)+1], spare[:len(items)]
-	clear(starts)
-	for _, it := range items {
-		s.starts[digit(it.key)]++
-	}
-	var sum, largest int32
-	for d, count := range starts {
-		starts[d], sum, largest = sum, sum+count, max(largest, count)
-	}
-	for _, it := range items {
-		next := &s.starts[digit(it.key)]
-		spare[*next] = it
-		*next++
-	}
-	for i := 0; shift > 0 && largest > fewItems && i+fewItems < len(spare); i++ {
-		if d := digit(spare[i].key); d == digit(spare[i+fewItems].key) {
-			end := i + fewItems
-			for end < len(spare) && digit(spare[end].key) == d {
+	tied := func(i, j int) bool { return (from[i].key-lo)>>ignored == (from[j].key-lo)>>ignored }
+	for i := 0; ignored > 0 && i+fewItems < len(from); i++ {
+		if end := i + fewItems; tied(i, end) {
+			for end < len(from) && tied(i, end) {
 				end++
 			}
-			s.sort(spare[i:end], items[i:end])
+			s.sort(from[i:end], to[i:end])
 			i = end - 1
 		}
 	}
-	insert(items, spare)
+	insert(items, from)
+}
+
+// deal copies the items in the order of one digit, which has a value for each of starts.
+func deal[K key](to, from []item[K], starts []int32, lo K, shift int) {
+	mask := K(len(starts) - 1)
+	shift &= 8*int(unsafe.Sizeof(lo)) - 1 // which spares each shift a test
+	clear(starts)
+	for _, it := range from {
+		starts[(it.key-lo)>>shift&mask]++
+	}
+	var sum int32
+	for digit, count := range starts {
+		starts[digit], sum = sum, sum+count
+	}
+	for _, it := range from {
+		next := &starts[(it.key-lo)>>shift&mask]
+		to[*next] = it
+		*next++
+	}
 }
 
 // insert sorts from into to, which may be the same slice. It is quick if no item has far to go.
