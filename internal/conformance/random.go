@@ -53,6 +53,7 @@ type generator struct {
 	stepwise bool
 	nodes    []*graph.Node // all of them
 	pool     []*graph.Node // those that further ops may use
+	picked   []*graph.Node
 	listing  []string
 }
 
@@ -63,7 +64,8 @@ func (g *generator) graph() []*graph.Node {
 	steps := []func(x *graph.Node) *graph.Node{
 		g.unary, g.binary, g.binary, g.binary, g.cast, g.choose, g.reshape, g.permute, g.broadcast, g.slice,
 		g.pad, g.concat, g.reduce, g.normalise, g.gather, g.scatter, g.matMul, g.conv, g.scan, g.sort,
-		g.unfold, g.window, g.diamond, g.residual, g.residual, g.twoSlices, g.viewOfResult, g.viewOfResult, g.narrowProduct,
+		g.unfold, g.window, g.diamond, g.residual, g.residual, g.twoSlices,
+		g.viewOfResult, g.viewOfResult, g.flippedProduct, g.narrowProduct,
 	}
 	for range 2 + g.IntN(14) {
 		if n := steps[g.IntN(len(steps))](g.pick()); n != nil && n.Err() == nil && n.Shape().Size() <= mostElements {
@@ -73,6 +75,11 @@ func (g *generator) graph() []*graph.Node {
 	outputs := []*graph.Node{g.pool[len(g.pool)-1]}
 	for range g.IntN(3) {
 		outputs = append(outputs, g.pool[g.IntN(len(g.pool))])
+	}
+	for _, n := range g.pool {
+		if !slices.Contains(g.picked, n) && !slices.Contains(outputs, n) && g.IntN(4) > 0 {
+			outputs = append(outputs, n) // or the fuser would never see it
+		}
 	}
 	for _, n := range outputs {
 		g.listing = append(g.listing, fmt.Sprint("output n", slices.Index(g.nodes, n)))
@@ -106,7 +113,9 @@ func (g *generator) add(n *graph.Node) *graph.Node {
 
 // pick returns a node, most often a recent one.
 func (g *generator) pick() *graph.Node {
-	return g.pool[len(g.pool)-1-g.IntN(1+g.IntN(len(g.pool)))*g.IntN(2)]
+	n := g.pool[len(g.pool)-1-g.IntN(1+g.IntN(len(g.pool)))*g.IntN(2)]
+	g.picked = append(g.picked, n)
+	return n
 }
 
 func (g *generator) dtype() dtype.DType {

@@ -85,6 +85,13 @@ func (g *generator) viewOfResult(x *graph.Node) *graph.Node {
 	return []func(*graph.Node) *graph.Node{g.flip, g.flip, g.pad, g.pad, g.slice, g.broadcast, g.unfold}[g.IntN(7)](result)
 }
 
+func (g *generator) flippedProduct(x *graph.Node) *graph.Node {
+	if product := g.matMul(x); product != nil && product.Shape().Size() <= mostElements {
+		return g.flip(product)
+	}
+	return nil
+}
+
 // narrowProduct multiplies an operand that a cast has rounded to whole numbers. If the cast were
 // lost, the fractions would show wherever a sum cancels.
 func (g *generator) narrowProduct(x *graph.Node) *graph.Node {
