@@ -18,12 +18,14 @@ const (
 	longRow = 1 << 16
 	// chunkPoints is the size of the pieces of a split row, which stay in the first-level cache.
 	chunkPoints = 1 << 12
+	// braidedPoints is their size if they come from memory: enough for a page in each strand.
+	braidedPoints = passStrands * pageBytes / 4
 )
 
 // Lower adds the launches of a map or a rows group.
 func Lower(g *fusion.Group, l *fusion.Lowering, t target.Target) {
 	shape := chooseLayout(g, t)
-	limit := chunkLimit(g, shape)
+	limit := chunkLimit(g, t, shape)
 	if limit == 0 {
 		build(g, l, t, shape)
 		return
@@ -46,16 +48,23 @@ func build(g *fusion.Group, l *fusion.Lowering, t target.Target, shape layout) {
 }
 
 // chunkLimit returns the length of the chunks to cut g's rows into, or 0 to leave them whole.
-func chunkLimit(g *fusion.Group, shape layout) int {
+func chunkLimit(g *fusion.Group, t target.Target, shape layout) int {
 	perPoint, _ := g.SplitStores()
 	length := g.RowLen()
+	braided := length > longRow && outgrowsCache(g, t)
 	if shape.axis >= len(g.Kept()) {
+		if braided {
+			return braidedPoints
+		}
 		// A split computes again what the stores at each point need, so it has to gain more.
 		costly := len(perPoint) == 0 && length > chunkPoints && length/shape.lanes*g.Cost() > 4*taskWork
 		if length > longRow || costly {
 			return chunkPoints
 		}
 		return 0
+	}
+	if braided && g.Shape[shape.axis]*g.Widest() == lineBytes {
+		return braidedPoints / g.Shape[shape.axis]
 	}
 	// Each step down a column is another cache line, and often another page.
 	tall := 256

@@ -11,7 +11,12 @@ func (n *nest) buildMap() {
 	g, k := n.Group, n.Kernel
 	n.planStreams()
 	axes, roots := n.mapOrder(), emit.Roots(g.Stores)
-	tasks := n.cut(axes, n.iterations(max(n.width, 1)*n.abreast))
+	iterations := n.iterations(max(n.width, 1) * n.abreast)
+	if strands := n.mapStrands(axes, iterations); strands > 1 {
+		n.buildBraided(axes, iterations, strands)
+		return
+	}
+	tasks := n.cut(axes, iterations)
 	var inTile fusion.Axes
 	if n.width > 0 {
 		inTile = 1 << n.across

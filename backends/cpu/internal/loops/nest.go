@@ -210,10 +210,7 @@ func (n *nest) walk(p *emit.Point, axes []int, before func(*emit.Point, fusion.A
 // cover loops from lo to hi, which are at least a step apart. coord is the counter i, moved if it
 // has to be so that the whole step lies between the two.
 func (n *nest) cover(p *emit.Point, axis int, lo, hi *ir.Value, step int, body func(i, coord *ir.Value)) {
-	start := lo
-	if axis == n.axis && n.leader != nil {
-		start = lo.Sub(n.misalignment(n.move(p, axis, lo), *n.leader))
-	}
+	start := n.aligned(p, axis, lo)
 	n.Kernel.For(start, hi, step, func(i *ir.Value) {
 		coord := i
 		if start != lo {

@@ -1,6 +1,7 @@
 package loops
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weft/weft/internal/emit"
@@ -19,6 +20,8 @@ type pass struct {
 	cost     int     // of one point
 	saves    []saved // what it leaves in scratch for later passes
 	fetches  bool    // whether it prefetches for the next row
+
+	fetched *emit.Point // the point that it prefetches for, if that is not the present one
 }
 
 type saved struct {
@@ -42,7 +45,7 @@ func (s *pass) run(row *emit.Point) terms {
 // visit does the pass's work at one point.
 func (s *pass) visit(p *emit.Point) terms {
 	if s.fetches {
-		s.prefetchRow(p)
+		s.prefetchRow(cmp.Or(s.fetched, p))
 	}
 	values := make(terms, len(s.reducers))
 	for i, r := range s.reducers {
@@ -95,15 +98,25 @@ func (s *pass) over(p *emit.Point, axes []int) terms {
 		return values
 	}
 
-	unroll := 1
+	strands, unroll := 1, 1
 	if len(axes) == 1 && s.cost <= 8 && most >= 4*step && s.width == 0 {
-		unroll = 4
+		strands = s.strands(axis, most, passStrands)
+		unroll = max(4/strands, 1)
 	}
-	span := unroll * step
+	span := strands * unroll * step
 	whole := length.And(-span)
-	totals := s.blocks(k.Int(0), whole, span, most/span, func(i *ir.Value) terms {
-		return s.tree(unroll, func(u int) terms { return at(i.Add(u*step), i.Add(u*step)) })
+	strand := whole.Shr(log2(strands))
+	totals := s.blocks(k.Int(0), strand, unroll*step, most/span, func(i *ir.Value) terms {
+		return s.tree(strands*unroll, func(u int) terms {
+			first := strand.Mul(u / unroll).Add(u % unroll * step)
+			if strands > 1 {
+				// Fetching half of each strand leaves the other half to keep memory busy in the next pass.
+				s.fetched = s.move(p, axis, first.Add(i.Shr(1)))
+			}
+			return at(first.Add(i), first.Add(i))
+		})
 	})
+	s.fetched = nil
 	if span == 1 {
 		return totals
 	}

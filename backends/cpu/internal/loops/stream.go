@@ -3,6 +3,7 @@ package loops
 import (
 	"slices"
 
+	"github.com/weft/weft/backends/cpu/internal/target"
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
 	"github.com/weft/weft/internal/ir"
@@ -22,17 +23,14 @@ const (
 
 // planStreams chooses the stores that bypass the cache.
 func (n *nest) planStreams() {
-	g, traffic := n.Group, 0
-	for _, a := range n.accesses {
-		traffic += n.bytesOf(a)
-	}
-	if n.target.Interpreted || traffic < streamBytes || g.Shape[n.axis] < n.lanes {
+	g := n.Group
+	if !outgrowsCache(g, n.target) || g.Shape[n.axis] < n.lanes {
 		return
 	}
 	inOrder := n.width == 0 && (g.Reduced == 0 || n.sharesRow()) // one vector follows another in memory
 	for i, a := range n.accesses {
 		size := a.buffer.DType.Size()
-		if !a.store || a.index.Strides[n.axis] != 1 || size < 4 || n.bytesOf(a) < streamBytes/6 {
+		if !a.store || a.index.Strides[n.axis] != 1 || size < 4 || a.bytes(g) < streamBytes/6 {
 			continue
 		}
 		if g.Reduced > 0 && a.index.Axes()&g.ReducedAxes() == 0 { // done once a row
@@ -54,12 +52,21 @@ func (n *nest) planStreams() {
 	}
 }
 
-// bytesOf returns how much memory a touches.
-func (n *nest) bytesOf(a access) int {
+// outgrowsCache reports whether generated code would wait for main memory.
+func outgrowsCache(g *fusion.Group, t target.Target) bool {
+	traffic := 0
+	for _, a := range accesses(g) {
+		traffic += a.bytes(g)
+	}
+	return traffic >= streamBytes && !t.Interpreted
+}
+
+// bytes returns how much memory a touches.
+func (a access) bytes(g *fusion.Group) int {
 	points := 1
 	for axis, stride := range a.index.Strides {
 		if stride != 0 {
-			points *= n.Group.Shape[axis]
+			points *= g.Shape[axis]
 		}
 	}
 	return min(points, a.buffer.Len) * a.buffer.DType.Size()
@@ -76,6 +83,14 @@ func (n *nest) wholeLines(a access) bool {
 func (n *nest) misalignment(p *emit.Point, a access) *ir.Value {
 	first := n.streams[a.buffer].Shr(log2(a.buffer.DType.Size()))
 	return first.Add(p.Index(a.index)).And(n.lanes - 1)
+}
+
+// aligned moves a coordinate back so that the leading store is aligned, if it is along the lanes.
+func (n *nest) aligned(p *emit.Point, axis int, coord *ir.Value) *ir.Value {
+	if axis != n.axis || n.leader == nil {
+		return coord
+	}
+	return coord.Sub(n.misalignment(n.move(p, axis, coord), *n.leader))
 }
 
 // store writes a's value at p.

@@ -63,16 +63,20 @@ func (n *nest) newOutput(stores []fusion.Store) *output {
 	return o
 }
 
-// put stores the values at p.
-func (o *output) put(p *emit.Point) {
+// put stores the values at some points: one, if any store is delayed.
+func (o *output) put(points ...*emit.Point) {
 	for i, a := range o.delayed {
-		o.inScratch(o.tiles[i], o.slot).Store(p.Value(a.expr))
+		o.inScratch(o.tiles[i], o.slot).Store(points[0].Value(a.expr))
 	}
-	for _, a := range o.direct {
-		p.Value(a.expr) // so that no load waits behind a store
+	for _, p := range points {
+		for _, a := range o.direct {
+			p.Value(a.expr) // so that no load waits behind a store
+		}
 	}
-	for _, a := range o.direct {
-		o.store(p, a)
+	for _, p := range points {
+		for _, a := range o.direct {
+			o.store(p, a)
+		}
 	}
 }
 
