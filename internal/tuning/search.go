@@ -10,8 +10,9 @@ import (
 const (
 	// rounds is how often each candidate is timed. They take turns, so that a change in the
 	// device's clock or load falls on all alike.
-	rounds = 7
-	// A winner takes less than this share of the first candidate's time, in all rounds but one.
+	rounds = 13
+	// A winner takes less than this share of the first candidate's time, in all rounds but one. An
+	// equal rival manages that by chance less than twice in a thousand tries.
 	clearShare = 0.97
 )
 

@@ -3,6 +3,7 @@ package tuning
 import (
 	"errors"
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -59,7 +60,7 @@ func TestOnlyARightAndClearWinnerWins(t *testing.T) {
 		{[]scripted{takes("fast", 0.9), takes("fastest", 0.5), takes("faster", 0.7)}, 2, ""},
 		{[]scripted{takes("within the noise", 0.98)}, 0, ""},
 		{[]scripted{takes("erratic", 0.5, 0.5, 1.2)}, 0, ""},
-		{[]scripted{takes("disturbed once", 0.5, 0.5, 0.5, 3, 0.5, 0.5, 0.5)}, 1, ""},
+		{[]scripted{takes("disturbed once", append(slices.Repeat([]float64{0.5}, rounds-1), 3)...)}, 1, ""},
 		{[]scripted{{name: "rounded", seconds: []float64{0.5}, result: 0.009}}, 1, ""},
 		{[]scripted{{name: "wrong", seconds: []float64{0.1}, result: 0.011}, takes("fast", 0.9)}, 2, "wrong result"},
 		{[]scripted{{name: "NaN", seconds: []float64{0.1}, result: math.NaN()}}, 0, "wrong result"},
