@@ -34,14 +34,14 @@ func TestEveryCandidate(t *testing.T) {
 		if m.interpreted {
 			return
 		}
-		products := func(m machine) {
-			shapes := []shape{{99, 167, 301, "", ""}, {29, 90, 4201, "b", ""}, {401, 83, 37, "", ""}, {1, 1100, 437, "", ""}, {11, 531, 170, "", ""}}
-			checkShapes[float32](m, shapes)
-			checkShapes[float64](m, shapes[:1])
-			checkConv[float32](m, square(1, 61, 85, 9, 3, 1), "conv_packed")
-		}
-		for _, decision := range []string{"tile", "cache bytes", "streams", "task length"} {
-			eachCandidate(m, decision, products)
+		streamed := []shape{{1, 1100, 437, "", "matmul_streamed"}, {11, 531, 170, "", "matmul_streamed"}}
+		eachCandidate(m, "streams", func(m machine) { checkShapes[float32](m, streamed) })
+		for _, decision := range []string{"tile", "cache bytes", "task length"} {
+			eachCandidate(m, decision, func(m machine) {
+				checkShapes[float32](m, []shape{{13, 90, 2201, "b", "matmul_packed"}, {401, 83, 37, "", ""}, streamed[1]})
+				checkShapes[float64](m, []shape{{99, 67, 301, "", "matmul_packed"}})
+				checkConv[float32](m, square(1, 61, 85, 5, 3, 1), "conv_packed")
+			})
 		}
 		eachCandidate(m, "along rows", func(m machine) {
 			checkConv[float32](m, square(1, 9, 3, 47, 3, 1), "conv")

@@ -3,6 +3,9 @@
 // The first two are one [product]: a left operand that is read in place, an element at a time, times a right
 // one that is read in vectors, usually from packed panels. A convolution differs only in having
 // several axes of rows and of depth. Depthwise convolution, which has no such form, stands apart.
+//
+// There is no Winograd convolution. Its error follows the largest weight of a filter, so it misses
+// the tolerance wherever a sparse image or a sparse filter leaves only small products in a sum.
 // Attention runs the same micro-kernel twice for each block of keys; see [attender].
 package gemm
 

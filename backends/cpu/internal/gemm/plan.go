@@ -200,6 +200,10 @@ func (j *job) cutTasks(p *product, pl *plan) {
 	fit := func(rows, columns int) int { return int(budget / cycles(rows, columns)) }
 
 	least := min(rows, reuseRows)
+	if rows > 4*reuseRows {
+		// The tasks that follow reuse the panels, so a wider one is better: it fetches less of the left.
+		least /= 2
+	}
 	panels := 1
 	if pl.method == streamed {
 		forEnoughTasks := batch * splits * columns / pl.width / (enoughTasks / 2)
