@@ -1,7 +1,6 @@
 package hopper_test
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -94,8 +93,22 @@ var cases = []testCase{
 	{"conv, first layer", dtype.Float16, func(in input) *graph.Node {
 		return graph.Conv(in(2, 29, 27, 3), in(7, 7, 3, 24), window([2]int{2, 2}, one, [2]int{3, 3}, [2]int{3, 3}))
 	}},
+	{"conv, one channel", dtype.BFloat16, func(in input) *graph.Node {
+		return graph.Conv(in(1, 20, 21, 1), in(3, 5, 1, 8), window([2]int{1, 3}, [2]int{2, 1}, [2]int{0, 4}, one))
+	}},
+	{"conv, dilated", dtype.Float16, func(in input) *graph.Node {
+		return graph.Conv(in(2, 15, 15, 5), in(3, 3, 5, 12), window(one, [2]int{2, 2}, [2]int{2, 2}, [2]int{2, 2}))
+	}},
 	{"conv, one line", dtype.Float16, func(in input) *graph.Node {
 		return graph.Conv(in(2, 1, 150, 80), in(1, 3, 80, 16), window(one, one, [2]int{0, 1}, [2]int{0, 1}))
+	}},
+}
+
+// longCases give every team several tiles, in several bands. They are too slow for the reference.
+var longCases = []testCase{
+	{"long matmul", dtype.Float16, func(in input) *graph.Node { return graph.MatMul(in(2, 1700, 328), in(2, 328, 2312)) }},
+	{"long conv", dtype.Float16, func(in input) *graph.Node {
+		return graph.Conv(in(37, 61, 63, 40), in(2, 3, 40, 24), window(one, one, one, none))
 	}},
 }
 
@@ -207,28 +220,68 @@ func openHopper(t testing.TB) *device.Device {
 }
 
 func TestEveryTilingMatchesTheReference(t *testing.T) {
-	withoutCaches(t)
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			d := openHopper(t)
 			want, err := reference.Eval(c.on(nil))
 			require.NoError(t, err)
-			eachTiling(t, d, func(tiling int) {
-				result := c.on(d)
-				data, err := scheduler.Read(t.Context(), result)
-				require.NoError(t, err)
-				assert.Empty(t, difference(want[0], reference.Decode(c.elem, result.Shape(), data)), "tiling %d", tiling)
-			})
+			c.check(t, d, want[0])
 		})
 	}
 }
 
-// difference describes the first element that is off by more than a rounding.
-func difference(want, got reference.Array) string {
-	for i := range want.Shape.Size() {
-		if w, g := want.Float(i), got.Float(i); !(math.Abs(g-w) <= 1e-3*math.Abs(w)+1e-5) {
-			return fmt.Sprintf("element %d of %v is %v, not %v", i, want.Shape, g, w)
-		}
+func TestEveryTilingMatchesTheCPU(t *testing.T) {
+	for _, c := range longCases {
+		t.Run(c.name, func(t *testing.T) {
+			d := openHopper(t)
+			c.check(t, d, read(t, c.on(nil)))
+		})
 	}
-	return ""
+}
+
+func read(t *testing.T, n *graph.Node) reference.Array {
+	data, err := scheduler.Read(t.Context(), n)
+	require.NoError(t, err)
+	return reference.Decode(n.DType(), n.Shape(), data)
+}
+
+// check allows each element a rounding. The sign of every other run is flipped, so that a result left in
+// memory by one cannot pass for the next's.
+func (c testCase) check(t *testing.T, d *device.Device, want reference.Array) {
+	withoutCaches(t)
+	eachTiling(t, d, func(tiling int) {
+		result, sign := c.on(d), 1.0
+		if tiling%2 == 1 {
+			result, sign = compose.Neg(result), -1
+		}
+		got := read(t, result)
+		for i := range want.Bits {
+			if w, g := sign*want.Float(i), got.Float(i); !(math.Abs(g-w) <= 1e-3*math.Abs(w)+1e-5) {
+				t.Errorf("tiling %d: element %d of %v is %v, not %v", tiling, i, want.Shape, g, w)
+				return
+			}
+		}
+	})
+}
+
+func TestDeclinesWhatOtherTemplatesDoBetter(t *testing.T) {
+	half := func(name string, build func(in input) *graph.Node) testCase { return testCase{name, dtype.Float16, build} }
+	for _, c := range []testCase{
+		half("unaligned rows", func(in input) *graph.Node { return graph.MatMul(in(64, 65), in(65, 64)) }),
+		half("unaligned start", func(in input) *graph.Node { return graph.MatMul(crop(in(64, 72), 1, 3, 64), in(64, 64)) }),
+		half("a vector", func(in input) *graph.Node { return graph.MatMul(in(1, 64), in(64, 64)) }),
+		half("small and deep", func(in input) *graph.Node { return graph.MatMul(in(16, 4096), in(4096, 16)) }),
+		half("widened", func(in input) *graph.Node { return graph.MatMul(compose.Widen(in(64, 64)), compose.Widen(in(64, 64))) }),
+		half("groups", func(in input) *graph.Node {
+			return graph.Conv(in(1, 8, 8, 32), in(1, 1, 16, 32), graph.Window{Stride: one, Dilation: one, Groups: 2})
+		}),
+		half("a long stride", func(in input) *graph.Node {
+			return graph.Conv(in(4, 32, 32, 8), in(1, 1, 8, 8), window([2]int{9, 1}, one, none, none))
+		}),
+	} {
+		p := &planner{Device: simgpu.New()}
+		_, err := scheduler.Explain(c.on(device.New(p)))
+		require.NoError(t, err, c.name)
+		assert.Empty(t, p.kernels, c.name)
+	}
 }

@@ -152,7 +152,11 @@ func (e *emitter) load(v *ir.Value) []reg {
 }
 
 func (e *emitter) store(v *ir.Value) {
-	elem, lanes := v.Access.Memory.Elem, e.lanes(v.Stored())
+	elem, stored := v.Access.Memory.Elem, v.Stored()
+	if stored.Op == ir.OpNarrow && dtype.DType(stored.Imm) == elem { // the store rounds anyway
+		stored = stored.Args[0]
+	}
+	lanes := e.lanes(stored)
 	for _, p := range e.pieces(v, len(lanes)) {
 		var words []reg
 		for part := range slices.Chunk(lanes[p.first:p.first+p.lanes], perWord(elem)) {

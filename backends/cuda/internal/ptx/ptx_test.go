@@ -117,3 +117,17 @@ func TestTooManyArguments(t *testing.T) {
 	_, err := ptx.Emit(90, b.Finish())
 	assert.ErrorContains(t, err, "513 arguments")
 }
+
+func TestStructuresAndClustersAreDeclared(t *testing.T) {
+	b := ir.NewBuilder("test", 128)
+	b.Buffer(dtype.Uint64).At(0).Store(b.Structure(128))
+	k := b.Finish()
+	plain := k.Key()
+	k.Cluster, k.Resident = 2, 1
+	assert.NotEqual(t, plain, k.Key())
+	module, err := ptx.Emit(90, k)
+	require.NoError(t, err)
+	for _, text := range []string{".target sm_90\n", ".param .align 64 .b8 arg1[128]", "cvta.param", ".reqnctapercluster 2,", ".minnctapersm 1\n"} {
+		assert.Contains(t, module.Source, text)
+	}
+}

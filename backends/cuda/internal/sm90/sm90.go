@@ -98,5 +98,6 @@ func ArriveNamed(b *ir.Builder, id ir.Operand, threads int) {
 // cores. It comes before the barrier after which they read it.
 func FenceAsync(b *ir.Builder) { do(b, "fence.proxy.async.shared::cta;") }
 
-// SyncCluster waits for every thread of the cluster that has not ended.
-func SyncCluster(b *ir.Builder) { do(b, "barrier.cluster.arrive; barrier.cluster.wait;") }
+// SyncCluster waits for every thread of the cluster that has not ended. It shows them each other's new
+// barriers, but orders no other access.
+func SyncCluster(b *ir.Builder) { do(b, "barrier.cluster.arrive.relaxed; barrier.cluster.wait;") }

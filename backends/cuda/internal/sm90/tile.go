@@ -63,11 +63,6 @@ func (t Tile) element(row, column *ir.Value) *ir.Value {
 	return t.address.Add(start).Add(within).Add(column.And(-t.Width).Mul(t.Rows * elementBytes))
 }
 
-// LoadChunk returns the eight elements of a row from column on, a multiple of 8, as float32.
-func (t Tile) LoadChunk(elem dtype.DType, row, column *ir.Value) *ir.Value {
-	return t.Load(elem, row, column, Alignment)
-}
-
 // Load returns 1, 2, 4 or 8 elements of a row as float32, from a column that is a multiple of that.
 func (t Tile) Load(elem dtype.DType, row, column *ir.Value, n int) *ir.Value {
 	b, form := t.address.Builder(), map[int]string{1: "u16", 2: "b32", 4: "v2.b32", 8: "v4.b32"}[n]
