@@ -1,6 +1,8 @@
 package portable
 
 import (
+	"fmt"
+
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
@@ -29,19 +31,26 @@ func (t thin) tile() int { return t.teams * t.lines }
 // stride returns the depth that a team covers in one turn of its loop.
 func (t thin) stride() int { return t.team * t.steps * t.blocks }
 
+// thinShape is a candidate: the threads of a workgroup, and the bytes that neighbours read at once.
+type thinShape struct{ threads, bytes int }
+
+var thinShapes = []thinShape{{256, 128}, {512, 128}, {512, 256}, {256, 512}, {128, 128}}
+
 func (d device) planThin(g *fusion.Group, p product.Product) thin {
-	const lineBytes, sumWords = 128, 32
+	const sumWords = 32
 	t, stored := thin{wide: p.Right, few: p.Left, flipped: p.N < p.M}, g.Anchor.Operands[1].Buffer.DType
 	if t.flipped {
 		t.wide, t.few, stored = p.Left, p.Right, g.Anchor.Operands[0].Buffer.DType
 	}
 	sumSize := dtype.Compute(g.Anchor.DType).Size()
-	threads := min(d.threads(), floorPow2(d.SharedBytes/sumSize/t.few.Lines))
+	shape := fusion.Choose(d.lowering, fmt.Sprintf("thin %v %dx%dx%d along depth %t", stored, fusion.Bucket(t.few.Lines),
+		fusion.Bucket(p.Batches*t.wide.Lines), fusion.Bucket(p.Depth), t.wide.AlongDepth), thinShapes)
+	threads := min(shape.threads, d.MaxThreads, floorPow2(d.SharedBytes/sumSize/t.few.Lines))
 	mostLines := floorPow2(min(sumWords*4, d.SharedBytes/threads) / sumSize / t.few.Lines)
 	run := min(t.wide.Run, vectorBytes/max(stored.Size(), 2))
 	if t.wide.AlongDepth {
 		t.lines, t.steps = min(mostLines, 4), run
-		t.team = min(ceilPow2(ceilDiv(p.Depth, 2*run)), 32, threads)
+		t.team = min(ceilPow2(ceilDiv(p.Depth, 2*run)), max(shape.bytes/run/stored.Size(), 32), threads)
 		for t.team < threads && 4*t.team*run <= p.Depth && p.Batches*t.wide.Lines*t.team < d.wave()*t.lines {
 			t.team *= 2
 		}
@@ -50,7 +59,7 @@ func (d device) planThin(g *fusion.Group, p product.Product) thin {
 		if t.few.AlongDepth {
 			t.steps = min(t.few.Run, vectorBytes/sumSize)
 		}
-		teams := min(lineBytes/stored.Size()/t.lines, ceilPow2(ceilDiv(t.wide.Lines, t.lines)), threads)
+		teams := min(shape.bytes/stored.Size()/t.lines, ceilPow2(ceilDiv(t.wide.Lines, t.lines)), threads)
 		t.team = min(threads/teams, ceilPow2(ceilDiv(p.Depth, 4*t.steps)))
 	}
 	t.teams = threads / t.team
