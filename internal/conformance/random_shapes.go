@@ -26,7 +26,7 @@ func (g *generator) permute(x *graph.Node) *graph.Node {
 
 func (g *generator) broadcast(x *graph.Node) *graph.Node {
 	axis := g.IntN(len(x.Shape()) + 1)
-	shape := graph.Shape(slices.Insert(slices.Clone(x.Shape()), axis, 1))
+	shape := slices.Insert(slices.Clone(x.Shape()), axis, 1)
 	return g.add(graph.Broadcast(graph.Reshape(x, shape), shape.With(axis, g.length())))
 }
 
