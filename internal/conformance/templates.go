@@ -42,7 +42,7 @@ func templateCases() []Case {
 	}
 	convolutions := []struct{ size, channels, filters, taps, stride, groups int }{
 		{13, 3, 20, 7, 2, 1}, {9, 40, 24, 1, 1, 1}, {11, 35, 35, 3, 1, 35}, {10, 16, 32, 3, 1, 1}, {9, 17, 33, 3, 2, 1},
-		{18, 5, 6, 3, 1, 1},
+		{22, 3, 5, 3, 1, 1},
 	}
 	for _, t := range []dtype.DType{dtype.Float16, dtype.Float32} {
 		for _, v := range convolutions {

@@ -54,8 +54,9 @@ func (j *job) goesAlongRows(x, filter fusion.View, w graph.Window) bool {
 	if w.Stride[1] != 1 || width < j.lanes/2 || outputs > max(few, j.lanes) {
 		return false
 	}
-	taps, most := filter.Shape[0]*filter.Shape[1], j.lanes*3/4
-	guess := outputs <= few || taps > 1 && outputs <= most && width >= most
+	filled := func(n int) float64 { return float64(n) / float64(roundUp(n, j.lanes)) }
+	taps := filter.Shape[0] * filter.Shape[1]
+	guess := outputs <= few || taps > 1 && filled(outputs) <= 0.75*filled(width)
 	if taps == 1 && inputs >= 4*j.lanes && x.Strides[channelAxis] == 1 {
 		guess = false // transposing the image would take longer than the products
 	}
