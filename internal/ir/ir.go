@@ -106,7 +106,7 @@ type Kernel struct {
 	Body        *Block
 	NumValues   int
 
-	// Only kernels with intrinsics set these.
+	// Only kernels with intrinsics set Cluster. Resident is a hint, which a target may ignore.
 	Cluster  int // if set, runs of this many workgroups start together and can reach each other's shared memory
 	Resident int // if set, a thread gets all the registers that let this many workgroups share a multiprocessor
 }

@@ -1,6 +1,8 @@
 package portable
 
 import (
+	"fmt"
+
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
@@ -14,6 +16,9 @@ func isDepthwise(a *fusion.Anchor, p product.Product) bool {
 	return a.Op == graph.OpConv && p.N == 1 && a.Operands[1].Shape[2] == 1 && a.Operands[0].Strides[3] == 1 && a.Operands[1].Shape[1] <= 16
 }
 
+// depthwiseBlocks are the candidates for what a thread computes: so many bytes of so many pixels.
+var depthwiseBlocks = []struct{ bytes, pixels int }{{16, 4}, {8, 4}, {8, 8}, {16, 2}}
+
 // depthwise gives each thread a vector of channels at a few neighbouring pixels of a row, whose
 // windows overlap and so share their loads.
 func (d device) depthwise(g *fusion.Group) {
@@ -21,11 +26,12 @@ func (d device) depthwise(g *fusion.Group) {
 	a := g.Anchor
 	x, filter, window := a.Operands[0], a.Operands[1], graph.WindowOf(a.Ints)
 	height, width, channels, taps := a.Shape[1], a.Shape[2], a.Shape[3], filter.Shape[:2]
-	lanes := min(product.Run(x, 3), vectorBytes/a.DType.Size(), floorPow2(unrolledCost/g.Cost()))
+	block := fusion.Choose(d.lowering, fmt.Sprintf("depthwise %v %dx%d %d", a.DType, taps[0], taps[1], fusion.Bucket(g.Rows())), depthwiseBlocks)
+	lanes := min(product.Run(x, 3), block.bytes/a.DType.Size(), floorPow2(unrolledCost/g.Cost()))
 	if product.Run(filter, 3) < lanes {
 		filter = product.Pack(d.lowering, filter, filter.Buffer.DType, []int{0, 1, 2, 3}, channels, d.lowerMap)
 	}
-	pixels := min(4, ceilPow2(width), floorPow2(g.Rows()/lanes/d.wave()), floorPow2(unrolledCost/g.Cost()/lanes))
+	pixels := min(block.pixels, ceilPow2(width), floorPow2(g.Rows()/lanes/d.wave()), floorPow2(unrolledCost/g.Cost()/lanes))
 	shape := []int{a.Shape[0], height, ceilDiv(width, pixels), channels / lanes}
 
 	k := d.kernel("conv_depthwise", min(128, d.threads()), product.Extent(g))
@@ -76,4 +82,5 @@ func (d device) depthwise(g *fusion.Group) {
 			finish(pixel.Add(j), channel, first.Add(j).Lt(rowLen), sum.Get())
 		}
 	})
+	d.spendRegisters()
 }
