@@ -55,7 +55,7 @@ func (p *Point) inside(region fusion.Region) (whole, lanes *ir.Value) {
 		first, length := p.Index(&bound.Affine), p.emitter.number(bound, "len", bound.Len)
 		stride := p.laneStride(&bound.Affine)
 		if stride == 0 {
-			whole = ir.Both(whole, unsigned(first).Lt(unsigned(length)))
+			whole = ir.Both(whole, Within(first, length))
 			continue
 		}
 		// Compare the lanes' small offsets with clamped limits, so that 32-bit lanes do.
@@ -72,6 +72,9 @@ func (p *Point) inside(region fusion.Region) (whole, lanes *ir.Value) {
 func clampToInt32(x *ir.Value) *ir.Value {
 	return x.Max(math.MinInt32).Min(math.MaxInt32).Convert(dtype.Int32)
 }
+
+// Within reports whether 0 ≤ i < length, in one comparison.
+func Within(i, length *ir.Value) *ir.Value { return unsigned(i).Lt(unsigned(length)) }
 
 func unsigned(x *ir.Value) *ir.Value {
 	if x.Type.Elem.Size() == 4 {
@@ -178,7 +181,7 @@ func CheckIndex(k *fusion.Kernel, index *ir.Value, n int, length, active *ir.Val
 	}
 	length = length.Convert(index.Type.Elem)
 	resolved = index.Lt(0).Select(index.Add(length), index)
-	ok = unsigned(resolved).Lt(unsigned(length))
+	ok = Within(resolved, length)
 	k.Memory(fault.Buffer).At(fault.At).Masked(ir.Both(active, ok.Not()).Any()).Store(1)
 	return resolved, ir.Both(active, ok)
 }

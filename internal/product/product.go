@@ -146,8 +146,7 @@ func convolution(anchor *fusion.Anchor) Product {
 			for j, a := range axes {
 				first, further := pixel[1+j].Mul(a.stride).Sub(a.before), tap[j].Mul(a.dilation)
 				corner, within = corner.Add(first.Mul(a.step)), within.Add(further.Mul(a.step))
-				at := first.Add(further)
-				inside = ir.Both(inside, at.Ge(0).And(at.Lt(a.len)))
+				inside = ir.Both(inside, emit.Within(first.Add(further), a.len))
 			}
 			return k.Memory(x.Buffer).At(corner.Add(within)).Masked(inside)
 		}

@@ -57,13 +57,13 @@ func (d device) depthwise(g *fusion.Group) {
 		}
 		addRow := func(tapRow *ir.Value) {
 			row, loaded := top.Add(tapRow.Mul(dilation)), map[int]*ir.Value{}
-			inside := row.Ge(0).And(row.Lt(imageHeight))
+			inside := emit.Within(row, imageHeight)
 			for tap := range taps[1] {
 				weight := weights(nil, tapRow, k.Int(tap), k.Int(0), channel)
 				for j, sum := range sums {
 					offset := j*window.Stride[1] + tap*window.Dilation[1]
 					if column := left.Add(offset); loaded[offset] == nil {
-						loaded[offset] = image(inside.And(column.Ge(0)).And(column.Lt(imageWidth)), n, row, column, channel)
+						loaded[offset] = image(inside.And(emit.Within(column, imageWidth)), n, row, column, channel)
 					}
 					sum.Set(loaded[offset].FMA(weight, sum.Get()))
 				}
