@@ -51,7 +51,8 @@ func build(g *fusion.Group, l *fusion.Lowering, t target.Target, shape layout) {
 func chunkLimit(g *fusion.Group, t target.Target, shape layout) int {
 	perPoint, _ := g.SplitStores()
 	length := g.RowLen()
-	braided := length > longRow && outgrowsCache(g, t)
+	reading := &fusion.Group{Shape: g.Shape, Exprs: g.Exprs} // the chunks store next to nothing
+	braided := length > longRow && outgrowsCache(reading, t)
 	if shape.axis >= len(g.Kept()) {
 		if braided {
 			return braidedPoints
