@@ -245,13 +245,13 @@ func (c *checker) equal(t tensor.Any, want ...float64) { c.near(t, nil, want...)
 
 func (c *checker) hasShape(t tensor.Any, want ...int) {
 	if _, err := t.Bytes(); err != nil || !slices.Equal(t.Shape(), want) {
-		c.failf("shape %v and error %v, want shape %v", t.Shape(), err, want) //nolint:errorlint // err may be nil
+		c.failf("shape %v and error %v, want shape %v", t.Shape(), err, want)
 	}
 }
 
 func (c *checker) fails(t tensor.Any, kind error) {
 	if _, err := t.Bytes(); !errors.Is(err, kind) {
-		c.failf("the error is %v, want %v", err, kind) //nolint:errorlint // err may be nil
+		c.failf("the error is %v, want %v", err, kind)
 	}
 }
 

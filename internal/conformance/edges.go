@@ -141,7 +141,7 @@ var otherEdges = []struct {
 		data := []float32{1, 2, 3, 4}
 		y := tensor.Wrap(data, 2, 2).To(e.device)
 		if err := y.Add(y.Transpose()).Into(data); err != nil || !slices.Equal(data, []float32{2, 5, 5, 8}) {
-			e.failf("computed %v into the input, with error %v", data, err) //nolint:errorlint // err may be nil
+			e.failf("computed %v into the input, with error %v", data, err)
 		}
 	}},
 	{"results never change", func(e edge) {
@@ -200,7 +200,7 @@ var otherEdges = []struct {
 		used := []float32{7, 7, 7, 7}
 		product := ops.MatMul(on(e.checker, []float32{}, 2, 0), on(e.checker, []float32{}, 0, 2))
 		if err := product.Into(used); err != nil || slices.Max(used) != 0 {
-			e.failf("an empty product gave %v, with error %v", used, err) //nolint:errorlint // err may be nil
+			e.failf("an empty product gave %v, with error %v", used, err)
 		}
 	}},
 	{"unit and 0-d shapes", func(e edge) {
