@@ -64,13 +64,13 @@ func BenchmarkReplay(b *testing.B) {
 	memory, one := []driver.Memory{zeroed(b, d)}, increment(b, d, 1, 0)
 	for _, n := range []int{2, 4, 64} {
 		calls, scalars := slices.Repeat(one, n), []uint64{1}
-		r := d.record(calls)
+		r := d.Record(calls)
 		measure(b, d, fmt.Sprint(n, " launches"), 0, func() error { return d.Run(ctx, calls, memory, scalars) })
 		measure(b, d, fmt.Sprint(n, " replayed"), 0, func() error { return r.Run(ctx, memory, scalars) })
 		measure(b, d, fmt.Sprint(n, " all changed"), 0, func() error {
 			scalars[0]++
 			return r.Run(ctx, memory, scalars)
 		})
-		measure(b, d, fmt.Sprint(n, " recorded anew"), 0, func() error { return d.record(calls).Run(ctx, memory, scalars) })
+		measure(b, d, fmt.Sprint(n, " recorded anew"), 0, func() error { return d.Record(calls).Run(ctx, memory, scalars) })
 	}
 }

@@ -25,8 +25,7 @@ type recording struct {
 // it is destroyed, which keeps the kernels' modules loaded.
 type graphs []*cu.Graph
 
-// record is [driver.Recorder]'s method. It is unexported, and so off, until it has passed on a GPU.
-func (d *device) record(calls []driver.Call) driver.Recording {
+func (d *device) Record(calls []driver.Call) driver.Recording {
 	calls = slices.DeleteFunc(slices.Clone(calls), func(call driver.Call) bool { return call.Groups == 0 })
 	r := &recording{device: d, calls: calls, set: replay.NewSet(calls), graphs: new(graphs)}
 	d.launching.Lock()

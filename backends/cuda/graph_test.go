@@ -33,7 +33,7 @@ func assertHolds(t *testing.T, d *device, m driver.Memory, want int32) {
 func TestRecordingFollowsItsArguments(t *testing.T) {
 	d := openGPU(t)
 	calls := slices.Concat(increment(t, d, 1, 0), increment(t, d, 0, 0), increment(t, d, 1, 48<<10), increment(t, d, 1, d.target.SharedBytes))
-	r := d.record(calls).(*recording)
+	r := d.Record(calls).(*recording)
 	const runs = 200
 	buffers := make([]driver.Memory, 2*replay.Most)
 	var users sync.WaitGroup
@@ -57,7 +57,7 @@ func TestRecordingReportsABadCall(t *testing.T) {
 	d := openGPU(t)
 	calls := slices.Repeat(increment(t, d, 1, 0), 2)
 	calls[1].Program = nil
-	r, memory := d.record(calls), []driver.Memory{zeroed(t, d)}
+	r, memory := d.Record(calls), []driver.Memory{zeroed(t, d)}
 	for range 2 {
 		require.ErrorIs(t, r.Run(t.Context(), memory, []uint64{1}), driver.ErrUnsupported)
 	}
@@ -66,8 +66,8 @@ func TestRecordingReportsABadCall(t *testing.T) {
 func TestDroppedRecordingIsDestroyed(t *testing.T) {
 	d := openGPU(t)
 	memory := []driver.Memory{zeroed(t, d)}
-	kept := d.record(slices.Repeat(increment(t, d, 1, 0), 2))
-	for _, r := range []driver.Recording{kept, d.record(slices.Repeat(increment(t, d, 1, 0), 3))} {
+	kept := d.Record(slices.Repeat(increment(t, d, 1, 0), 2))
+	for _, r := range []driver.Recording{kept, d.Record(slices.Repeat(increment(t, d, 1, 0), 3))} {
 		require.NoError(t, r.Run(t.Context(), memory, []uint64{1}))
 	}
 	require.Eventually(t, func() bool {
