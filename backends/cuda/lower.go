@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"github.com/weft/weft/backends/cuda/internal/ampere"
 	"github.com/weft/weft/backends/cuda/internal/target"
 	"github.com/weft/weft/internal/debug"
 	"github.com/weft/weft/internal/fusion"
@@ -9,7 +10,7 @@ import (
 
 // tuned lists NVIDIA's own templates, the most specialised first. Each reports whether it took the
 // group, and adds nothing if it did not.
-var tuned = []func(*fusion.Group, *fusion.Lowering, target.Target) bool{}
+var tuned = []func(*fusion.Group, *fusion.Lowering, target.Target) bool{ampere.Lower}
 
 func (d *device) Lower(g *fusion.Group, l *fusion.Lowering) error {
 	for _, lower := range tuned {

@@ -17,7 +17,7 @@ func isDepthwise(a *fusion.Anchor, p product.Product) bool {
 }
 
 // depthwiseBlocks are the candidates for what a thread computes: so many bytes of so many pixels.
-var depthwiseBlocks = []struct{ bytes, pixels int }{{16, 4}, {8, 4}, {8, 8}, {16, 2}}
+var depthwiseBlocks = []struct{ bytes, pixels int }{{16, 4}, {8, 4}, {8, 8}}
 
 // depthwise gives each thread a vector of channels at a few neighbouring pixels of a row, whose
 // windows overlap and so share their loads.

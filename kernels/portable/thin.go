@@ -34,7 +34,7 @@ func (t thin) stride() int { return t.team * t.steps * t.blocks }
 // thinShape is a candidate: the threads of a workgroup, and the bytes that neighbours read at once.
 type thinShape struct{ threads, bytes int }
 
-var thinShapes = []thinShape{{256, 128}, {512, 128}, {512, 256}, {256, 512}, {128, 128}}
+var thinShapes = []thinShape{{256, 128}, {512, 128}, {256, 512}}
 
 func (d device) planThin(g *fusion.Group, p product.Product) thin {
 	const sumWords = 32
