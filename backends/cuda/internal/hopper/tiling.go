@@ -33,7 +33,6 @@ var shapes = []tiling{
 	{rows: 128, columns: 192, warpgroups: 2, teams: 1, cluster: 1},
 	{rows: 128, columns: 128, warpgroups: 1, teams: 2, cluster: 2},
 	{rows: 128, columns: 128, warpgroups: 1, teams: 2, cluster: 1},
-	{rows: 128, columns: 128, warpgroups: 2, teams: 2, cluster: 2},
 	{rows: 128, columns: 128, warpgroups: 2, teams: 2, cluster: 1},
 	{rows: 256, columns: 64, warpgroups: 2, teams: 2, cluster: 1},
 	{rows: 128, columns: 64, warpgroups: 2, teams: 2, cluster: 1},
@@ -70,17 +69,29 @@ func sliceDepth(run int) int {
 	return 64
 }
 
-// cycles estimates the time of the busiest multiprocessor.
-func (t tiling) cycles(p *problem, g *fusion.Group, device target.Target) int {
-	const multipliesPerCycle, bytesPerCycle, lanesPerCycle = 4096, 40, 100
-	depth, points := t.slices(p)*t.depth, t.rows*t.columns
-	products := max(points*depth/multipliesPerCycle, (t.rows+t.columns/t.cluster)*depth*elementBytes/bytesPerCycle)
-	finish := points * (g.Cost() + 4) / lanesPerCycle
-	turns := ceilDiv(t.count(p), device.ComputeUnits/t.cluster)
-	if t.teams == 1 {
-		return turns * (products + finish)
+// cycles estimates the time of the busiest multiprocessor. The rates are fitted to an H100's times.
+func (t tiling) cycles(p *problem, g *fusion.Group, device target.Target) float64 {
+	const (
+		multiplyRate = 1.0 / 3300 // cycles for each product of two elements
+		copyRate     = 2.7        // for each line of a slice, however short
+		handover     = 16         // for each warpgroup that takes a slice
+		pointRate    = 0.01       // for each instruction of the epilogue at a point
+		clusterStart = 2000
+	)
+	points := float64(t.rows * t.columns)
+	slice := max(points*float64(t.depth)*multiplyRate, float64(t.rows+t.columns)*copyRate) + float64(t.warpgroups*handover)
+	products, finish := float64(t.slices(p))*slice, points*float64(g.Cost()+6)*pointRate
+	if t.warpgroups == 1 { // a lone warp cannot keep its scheduler busy
+		finish *= 1.5
 	}
-	return turns*max(products, finish) + min(products, finish)
+	turns, start := float64(ceilDiv(t.count(p), device.ComputeUnits/t.cluster)), float64((t.cluster-1)*clusterStart)
+	switch {
+	case t.teams > 1:
+		return start + turns*max(products, finish) + min(products, finish)
+	case t.cluster > 1: // the largest tiles are held back by the power that they draw, and sharing saves some
+		products *= 0.97
+	}
+	return start + turns*(products+finish)
 }
 
 // count returns the tiles of a problem, those of a cluster as one.
