@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"github.com/weft/weft/backends/cuda/internal/ampere"
+	"github.com/weft/weft/backends/cuda/internal/flash"
 	"github.com/weft/weft/backends/cuda/internal/hopper"
 	"github.com/weft/weft/backends/cuda/internal/target"
 	"github.com/weft/weft/internal/debug"
@@ -11,7 +12,7 @@ import (
 
 // tuned lists NVIDIA's own templates, the most specialised first. Each reports whether it took the
 // group, and adds nothing if it did not.
-var tuned = []func(*fusion.Group, *fusion.Lowering, target.Target) bool{hopper.Lower, ampere.Lower}
+var tuned = []func(*fusion.Group, *fusion.Lowering, target.Target) bool{flash.Lower, hopper.Lower, ampere.Lower}
 
 func (d *device) Lower(g *fusion.Group, l *fusion.Lowering) error {
 	for _, lower := range tuned {
