@@ -75,7 +75,7 @@ func (c *compiler) build(k *ir.Kernel) (program *cu.Kernel, err error) {
 		debug.Printf("PTX of %s:\n%s", k.Name, code.Source)
 	}
 	err = c.do(func() error {
-		module, err := c.load(code.Source)
+		module, err := c.load(code)
 		if err != nil {
 			return err
 		}
@@ -92,14 +92,21 @@ func (c *compiler) build(k *ir.Kernel) (program *cu.Kernel, err error) {
 }
 
 // load loads the cubin of some PTX, from the disk cache if that has one which the driver takes.
-func (c *compiler) load(source string) (cu.Module, error) {
-	key := diskcache.KeyOf(c.identity, source)
+// Code for one architecture alone needs cu.LoadPTX, which leaves caching to the driver. If that
+// fails, the linker is asked too, since it says why.
+func (c *compiler) load(code *ptx.Module) (cu.Module, error) {
+	if code.Exact {
+		if module, err := cu.LoadPTX(code.Source); err == nil {
+			return module, nil
+		}
+	}
+	key := diskcache.KeyOf(c.identity, code.Source)
 	if cubin, ok := c.cache.Get(key); ok {
 		if module, err := cu.Load(cubin); err == nil {
 			return module, nil
 		}
 	}
-	cubin, err := cu.Compile(source)
+	cubin, err := cu.Compile(code.Source)
 	if err != nil {
 		return 0, err
 	}

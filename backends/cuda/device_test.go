@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weft/weft/backends/cuda/internal/cu"
+	"github.com/weft/weft/backends/cuda/internal/ptx"
 	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/fusion"
@@ -185,7 +186,7 @@ func TestRunAllocatesNothingAndCanBeCancelled(t *testing.T) {
 func TestCompileErrorsCarryTheLog(t *testing.T) {
 	d := openGPU(t)
 	err := d.do(func() error {
-		_, err := d.compiler.load(".version 4.0\n.target sm_50\n.address_size 64\n.visible .entry f() { frobnicate; }")
+		_, err := d.compiler.load(&ptx.Module{Source: ".version 4.0\n.target sm_50\n.address_size 64\n.visible .entry f() { frobnicate; }"})
 		return err
 	})
 	assert.ErrorContains(t, err, "CUDA_ERROR_INVALID_PTX")

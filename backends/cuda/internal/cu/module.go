@@ -77,6 +77,10 @@ func Load(cubin []byte) (Module, error) {
 	return m, err
 }
 
+// LoadPTX compiles PTX as a whole program and loads it. Compile cannot: it goes through the linker,
+// for which the assembler ignores setmaxnreg, and serialises wgmma in a kernel that divides.
+func LoadPTX(ptx string) (Module, error) { return Load(cString(ptx)) }
+
 // Unload frees m, which no queued work may use.
 func (m Module) Unload() error { return cuModuleUnload.call(uintptr(m)) }
 

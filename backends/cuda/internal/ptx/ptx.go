@@ -29,6 +29,7 @@ const MaxParams = 512
 type Module struct {
 	Source  string
 	Entries []string // the name of each kernel
+	Exact   bool     // it has instructions that later architectures lack
 }
 
 // level is what some PTX asks of the driver and of the device.
@@ -84,7 +85,7 @@ func Emit(device Arch, kernels ...*ir.Kernel) (*Module, error) {
 		module.Entries = append(module.Entries, name)
 	}
 	suffix := ""
-	if t.exact {
+	if module.Exact = t.exact; t.exact {
 		suffix = "a"
 	}
 	module.Source = fmt.Sprintf(".version %d.%d\n.target sm_%d%s\n.address_size 64\n\n.extern .shared .align 1024 .b8 %s[];\n%s",
