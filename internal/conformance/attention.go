@@ -50,6 +50,7 @@ func attentionCases() []Case {
 		}
 		for _, s := range []attentionSize{
 			{1, 2, 2, 211, 403, 64, 64}, {1, 2, 1, 150, 270, 128, 128}, {2, 6, 2, 1, 1500, 64, 64}, {1, 4, 1, 5, 700, 80, 40}, {1, 1, 1, 67, 33, 300, 260},
+			{6, 24, 12, 33, 134, 8, 8}, // enough heads for a large GPU's largest tiles
 		} {
 			cases = append(cases, large(newCase(name(s), func(c *checker) { attentionForms(c, t, s) })))
 		}
