@@ -239,6 +239,24 @@ func TestEveryTilingMatchesTheCPU(t *testing.T) {
 	}
 }
 
+// Launches that follow each other closely overlap, and must still each see all of the last one's result.
+func TestALaunchWaitsForTheLast(t *testing.T) {
+	const n, steps = 1536, 40
+	d := openHopper(t)
+	start := testCase{elem: dtype.Float16, build: func(in input) *graph.Node { return in(n, n) }}
+	positions := graph.Iota(dtype.Int32, graph.Shape{n})
+	identity := graph.To(graph.Cast(compose.Eq(compose.Unsqueeze(positions, 1), positions), dtype.Float16), d)
+	x := start.on(d)
+	require.NoError(t, scheduler.Eval(t.Context(), identity, x))
+	for range steps {
+		last := x
+		x = compose.Add(graph.MatMul(swap(last), identity), 1)
+		require.NoError(t, scheduler.Eval(t.Context(), x))
+		scheduler.Release(last)
+	}
+	assert.True(t, slices.Equal(read(t, compose.Add(start.on(nil), steps)).Bits, read(t, x).Bits))
+}
+
 func read(t *testing.T, n *graph.Node) reference.Array {
 	data, err := scheduler.Read(t.Context(), n)
 	require.NoError(t, err)
@@ -265,7 +283,9 @@ func (c testCase) check(t *testing.T, d *device.Device, want reference.Array) {
 }
 
 func TestDeclinesWhatOtherTemplatesDoBetter(t *testing.T) {
-	half := func(name string, build func(in input) *graph.Node) testCase { return testCase{name, dtype.Float16, build} }
+	half := func(name string, build func(in input) *graph.Node) testCase {
+		return testCase{name, dtype.Float16, build}
+	}
 	for _, c := range []testCase{
 		half("unaligned rows", func(in input) *graph.Node { return graph.MatMul(in(64, 65), in(65, 64)) }),
 		half("unaligned start", func(in input) *graph.Node { return graph.MatMul(crop(in(64, 72), 1, 3, 64), in(64, 64)) }),
