@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -16,6 +17,8 @@ import (
 	"github.com/weft/weft/backends/cuda/internal/ptx"
 	"github.com/weft/weft/internal/debug"
 	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/fusion"
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/internal/reference"
 	"github.com/weft/weft/internal/testenv"
@@ -78,8 +81,8 @@ func TestEveryTileMatchesTheReference(t *testing.T) {
 
 var spills = regexp.MustCompile(`[1-9][0-9]* bytes spill`)
 
-// Each tile takes its turn at one of the problems and one of the architectures, since all at all
-// would take minutes.
+// Each tile takes its turn at one of the problems and one of the architectures, since every
+// combination would take minutes.
 func TestEveryTileAssemblesWithoutSpills(t *testing.T) {
 	ptxas := testenv.Tool(t, "ptxas")
 	set(t, debug.NoCache)
@@ -106,5 +109,41 @@ func TestEveryTileAssemblesWithoutSpills(t *testing.T) {
 				})
 			})
 		}
+	}
+}
+
+func TestEveryTileFitsTheLeastSharedMemory(t *testing.T) {
+	set(t, debug.NoCache)
+	for _, a := range arithmetics {
+		r, d := newRecorder(t, targetOf(86, a.tf32))
+		for _, p := range problems[:3] {
+			eachTile(d, func(int, func() string) { require.NoError(t, scheduler.Eval(t.Context(), p.build(source{d, a.elem}))) })
+		}
+		require.NotEmpty(t, r.pipelines)
+		for _, k := range r.pipelines {
+			assert.LessOrEqual(t, k.Resident*k.SharedBytes, r.target.SharedBytes, a)
+		}
+	}
+}
+
+func TestOnlyWhatCannotBeReadInPlaceIsCopied(t *testing.T) {
+	for _, c := range []struct {
+		elem             dtype.DType
+		problem          problem
+		copies, launches int
+	}{
+		{dtype.Float16, matmul{2, 72, 40, 56, true, true}, 0, 1},
+		{dtype.Float16, matmul{1, 72, 40, 57, false, false}, 1, 2},
+		{dtype.Float32, matmul{1, 131, 67, 45, false, true}, 0, 1},
+		{dtype.Float32, matmul{1, 64, 64, 8192, false, false}, 0, 2}, // the second adds the parts
+		{dtype.Float16, conv{11, 16, 40, 3, 1, 1, 1, false}, 1, 2},
+		{dtype.Float16, conv{19, 3, 24, 7, 2, 1, 1, false}, 2, 3},
+		{dtype.Float32, matmul{1, 4, 512, 512, false, false}, 0, 0}, // too thin
+		{dtype.Int32, matmul{1, 64, 64, 64, false, false}, 0, 0},
+	} {
+		r, d := newRecorder(t, targetOf(ptx.Ampere, false))
+		require.NoError(t, scheduler.Eval(t.Context(), c.problem.build(source{d, c.elem})))
+		assert.Len(t, r.launches, c.launches, "%+v", c)
+		assert.Len(t, slices.DeleteFunc(r.launches, func(l fusion.Launch) bool { return !l.Packing }), c.copies, "%+v", c)
 	}
 }

@@ -2,7 +2,6 @@ package ampere_test
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"strings"
@@ -140,12 +139,15 @@ func (p conv) build(s source) *graph.Node {
 	return graph.Permute(s.biased(graph.Conv(x, filter, w)), []int{0, 3, 1, 2})
 }
 
-// eachTile calls try once for each of the candidates that it turns out to have. A try must plan afresh.
+// eachTile calls try once for each candidate of the plan that it makes, which must not be a cached one.
 func eachTile(d *device.Device, try func(i int, name func() string)) {
 	for i, count := 0, 1; i < count; i++ {
 		chosen := "none"
-		restore := d.Tune(func(_ string, candidates []string) int {
-			count, chosen = len(candidates), fmt.Sprint(candidates[i%len(candidates)])
+		restore := d.Tune(func(problem string, candidates []string) int {
+			if !strings.HasPrefix(problem, "ampere") {
+				return 0
+			}
+			count, chosen = len(candidates), candidates[i%len(candidates)]
 			return i % len(candidates)
 		})
 		try(i, func() string { return chosen })
