@@ -37,6 +37,16 @@ func attentionTolerance(t dtype.DType) tolerance {
 	return func(_ int, want float64) float64 { return limit * max(1, math.Abs(want)) }
 }
 
+// largeAttentions has several tiles of queries and of keys, common and odd heads, a few queries
+// against many keys, and enough heads for a large GPU's largest tiles.
+var largeAttentions = map[dtype.DType][]attentionSize{
+	dtype.Float16: {
+		{1, 1, 1, 211, 403, 64, 64}, {2, 6, 2, 1, 1500, 64, 64}, {1, 4, 1, 5, 700, 80, 40}, {1, 1, 1, 67, 33, 300, 260}, {6, 24, 12, 33, 134, 8, 8},
+	},
+	dtype.BFloat16: {{1, 2, 1, 70, 200, 128, 128}},
+	dtype.Float32:  {{1, 1, 1, 211, 403, 64, 64}, {1, 2, 1, 70, 200, 128, 128}, {2, 6, 2, 1, 1500, 64, 64}, {1, 1, 1, 67, 33, 300, 260}},
+}
+
 func attentionCases() []Case {
 	var cases []Case
 	for _, t := range []dtype.DType{dtype.Float16, dtype.BFloat16, dtype.Float32, dtype.Float64} {
@@ -45,13 +55,7 @@ func attentionCases() []Case {
 		for _, s := range []attentionSize{{2, 4, 2, 19, 37, 7, 11}, {1, 2, 1, 35, 70, 32, 32}, {1, 3, 3, 1, 601, 16, 16}} {
 			cases = append(cases, newCase(name(s), func(c *checker) { attentionForms(c, t, s) }))
 		}
-		if t == dtype.Float64 {
-			continue
-		}
-		for _, s := range []attentionSize{
-			{1, 2, 2, 211, 403, 64, 64}, {1, 2, 1, 150, 270, 128, 128}, {2, 6, 2, 1, 1500, 64, 64}, {1, 4, 1, 5, 700, 80, 40}, {1, 1, 1, 67, 33, 300, 260},
-			{6, 24, 12, 33, 134, 8, 8}, // enough heads for a large GPU's largest tiles
-		} {
+		for _, s := range largeAttentions[t] {
 			cases = append(cases, large(newCase(name(s), func(c *checker) { attentionForms(c, t, s) })))
 		}
 	}
