@@ -164,6 +164,19 @@ func (p *Point) SetResult(v *ir.Value) {
 	}
 }
 
+// Epilogue returns a function that takes a vector of an anchor's results, from a column of a row
+// on, and does the group's stores where guard is true.
+func (e *Emitter) Epilogue() func(row, column, guard, results *ir.Value) {
+	g := e.Group
+	rows := NewGrid(e.Kernel, g.Shape[:g.Anchor.RowAxes])
+	return func(row, column, guard, results *ir.Value) {
+		coords := append(rows.Coords(row), column)[:len(g.Shape)]
+		p := e.At(Where{Coords: coords, Axis: len(coords) - 1, Lanes: results.Type.Lanes, Guard: guard})
+		p.SetResult(results)
+		p.Store(g.Stores)
+	}
+}
+
 // Value returns expression i. It is a scalar if it does not vary along the point's Axis.
 func (p *Point) Value(i int) *ir.Value {
 	if p.values[i] == nil && p.emitter.Supply != nil {

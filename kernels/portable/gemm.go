@@ -107,15 +107,7 @@ func (d device) inParts(g *fusion.Group, p product.Product, name string, threads
 type sink func(row, column, guard, sums *ir.Value)
 
 // epilogue returns the sink that evaluates g's expressions and does its stores.
-func epilogue(k kernel, g *fusion.Group) sink {
-	e, rows := newEmitter(k, g), emit.NewGrid(k.Kernel, g.Shape[:g.Anchor.RowAxes])
-	return func(row, column, guard, sums *ir.Value) {
-		coords := append(rows.Coords(row), column)[:len(g.Shape)]
-		p := e.At(emit.Where{Coords: coords, Axis: len(coords) - 1, Lanes: sums.Type.Lanes, Guard: guard})
-		p.SetResult(sums)
-		p.Store(g.Stores)
-	}
-}
+func epilogue(k kernel, g *fusion.Group) sink { return newEmitter(k, g).Epilogue() }
 
 // direct gives each sum a thread. It suits products too thin to share anything through a tile, such
 // as those of a depthwise convolution whose channels are not contiguous.

@@ -218,14 +218,9 @@ func Base(peak *ir.Value) *ir.Value {
 }
 
 func epilogue(k *fusion.Kernel, g *fusion.Group) func(row, column, guard, results *ir.Value) {
-	e, rows := emit.New(k, g), emit.NewGrid(k, g.Shape[:g.Anchor.RowAxes])
+	e := emit.New(k, g)
 	e.Aligned = true
-	return func(row, column, guard, results *ir.Value) {
-		coords := append(rows.Coords(row), column)[:len(g.Shape)]
-		p := e.At(emit.Where{Coords: coords, Axis: len(coords) - 1, Lanes: results.Type.Lanes, Guard: guard})
-		p.SetResult(results)
-		p.Store(g.Stores)
-	}
+	return e.Epilogue()
 }
 
 func ceilDiv(n, by int) int { return (n + by - 1) / by }
