@@ -82,6 +82,7 @@ func (c *compiler) build(k *ir.Kernel) (program *cu.Kernel, err error) {
 		if program, err = module.Kernel(code.Entries[0], k.Threads, k.SharedBytes); err != nil {
 			return errors.Join(err, module.Unload())
 		}
+		program.Waits = code.Waits && !debug.On(debug.NoOverlap)
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.loaded[module] = struct{}{}

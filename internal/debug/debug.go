@@ -32,12 +32,13 @@ const (
 	NoWgmma                     // use the kernels of older NVIDIA cards on Hopper
 	NoTuned                     // use the portable GPU templates alone
 	NoGraph                     // launch a GPU's kernels one by one
+	NoOverlap                   // launch a GPU's kernel only once the one before is done
 )
 
 var names = []string{
 	"plan", "ir", "code", "time", "verify",
 	"nofuse", "nocse", "noreuse", "nocache", "nofold", "nomoments", "noavx512", "nojit",
-	"nolayout", "nowgmma", "notuned", "nograph",
+	"nolayout", "nowgmma", "notuned", "nograph", "nooverlap",
 }
 
 var current atomic.Uint32

@@ -19,8 +19,7 @@ var (
 // kernelNode is a CUDA_KERNEL_NODE_PARAMS_v1.
 type kernelNode struct {
 	function      uintptr
-	grid, block   [3]uint32
-	sharedBytes   uint32
+	shape         launchShape
 	params, extra uintptr
 }
 
@@ -45,10 +44,7 @@ func NewGraph() (*Graph, error) {
 
 // Add appends a launch of k, with a one-dimensional grid of blocks.
 func (g *Graph) Add(k *Kernel, blocks int, params *Params) error {
-	description := kernelNode{
-		function: k.function, grid: [3]uint32{uint32(blocks), 1, 1}, block: [3]uint32{uint32(k.threads), 1, 1},
-		sharedBytes: uint32(k.sharedBytes), params: params.list(),
-	}
+	description := kernelNode{function: k.function, shape: k.shape(blocks), params: params.list()}
 	var node uintptr
 	var after []uintptr
 	if n := len(g.nodes); n > 0 {

@@ -88,6 +88,9 @@ func (m Module) Unload() error { return cuModuleUnload.call(uintptr(m)) }
 type Kernel struct {
 	function             uintptr
 	threads, sharedBytes int
+
+	// Waits is set for a kernel that waits by itself for the one before it in the stream.
+	Waits bool
 }
 
 // Kernel returns the named function of m, ready for blocks with the given threads and dynamic shared memory.

@@ -11,11 +11,13 @@ var (
 	cuEventSynchronize  = declare("cuEventSynchronize")
 	cuEventDestroy      = declare("cuEventDestroy_v2")
 	cuLaunchKernel      = declare("cuLaunchKernel")
+	cuLaunchKernelEx    = declareOptional("cuLaunchKernelEx") // as old as sm_90
 )
 
 const (
 	streamNonBlocking  = 1 // CU_STREAM_NON_BLOCKING
 	eventDisableTiming = 2 // CU_EVENT_DISABLE_TIMING
+	launchOverlaps     = 6 // CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION
 )
 
 // Stream is a queue of work, done in order.
@@ -79,9 +81,36 @@ func (p *Params) list() uintptr {
 	return uintptr(unsafe.Pointer(unsafe.SliceData(p.pointers)))
 }
 
+// launchShape is how a CUlaunchConfig and a kernel node both give a launch's sizes.
+type launchShape struct {
+	grid, block [3]uint32
+	sharedBytes uint32
+}
+
+func (k *Kernel) shape(blocks int) launchShape {
+	return launchShape{[3]uint32{uint32(blocks), 1, 1}, [3]uint32{uint32(k.threads), 1, 1}, uint32(k.sharedBytes)}
+}
+
+// launchConfig is a CUlaunchConfig.
+type launchConfig struct {
+	shape      launchShape
+	stream     Stream
+	attributes *launchAttribute
+	count      uint32
+}
+
+// launchAttribute is a CUlaunchAttribute.
+type launchAttribute struct {
+	id    uint32
+	value [8]uint64
+}
+
+var overlapping = launchAttribute{launchOverlaps, [8]uint64{1}}
+
 // Launcher queues kernels without allocating. It is not safe for concurrent use.
 type Launcher struct {
 	Params // of the next launch
+	config launchConfig
 	args   [11]uintptr
 }
 
@@ -93,6 +122,10 @@ func NewLauncher() *Launcher { return &Launcher{} }
 
 // Launch queues k on s, with a one-dimensional grid of blocks.
 func (l *Launcher) Launch(s Stream, k *Kernel, blocks int) error {
+	if k.Waits {
+		l.config = launchConfig{k.shape(blocks), s, &overlapping, 1}
+		return cuLaunchKernelEx.apply(append(l.args[:0], uintptr(unsafe.Pointer(&l.config)), k.function, l.list(), 0))
+	}
 	l.args = [...]uintptr{
 		k.function, uintptr(blocks), 1, 1, uintptr(k.threads), 1, 1, uintptr(k.sharedBytes), uintptr(s), l.list(), 0,
 	}

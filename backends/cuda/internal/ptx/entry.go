@@ -74,6 +74,9 @@ func writeEntry(out *bytes.Buffer, name string, k *ir.Kernel, t *target) error {
 	for _, v := range k.Vars {
 		e.vars = append(e.vars, lanewise(v.Type.Lanes, func(int) reg { return e.fresh(classOf(v.Type.Elem)) }))
 	}
+	if t.use(overlaps) {
+		e.do("griddepcontrol.wait")
+	}
 	e.findMemory(k)
 	e.block(k.Body)
 	if e.err != nil {

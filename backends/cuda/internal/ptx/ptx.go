@@ -29,7 +29,10 @@ const MaxParams = 512
 type Module struct {
 	Source  string
 	Entries []string // the name of each kernel
-	Exact   bool     // it has instructions that later architectures lack
+	// Waits says that each kernel begins by waiting for the one before it, so that it may be launched
+	// while that one's writes are still draining.
+	Waits bool
+	Exact bool // it has instructions that later architectures lack
 }
 
 // level is what some PTX asks of the driver and of the device.
@@ -44,6 +47,7 @@ var (
 	nanMinMax      = level{70, Ampere}
 	halfConverts   = level{70, Ampere} // to bfloat16, and to pairs of 16-bit floats
 	paramAddresses = level{77, Ampere}
+	overlaps       = level{78, Hopper}
 	clusters       = level{78, Hopper}
 )
 
@@ -72,7 +76,7 @@ func (t *target) require(l level) {
 
 // Emit translates kernels for a device of the given architecture.
 func Emit(device Arch, kernels ...*ir.Kernel) (*Module, error) {
-	module, t := &Module{}, &target{device: device, needed: baseline}
+	module, t := &Module{Waits: device >= overlaps.arch}, &target{device: device, needed: baseline}
 	var entries bytes.Buffer
 	for i, k := range kernels {
 		if len(k.Params) > MaxParams {

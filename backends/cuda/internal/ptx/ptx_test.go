@@ -99,9 +99,10 @@ func TestHeaderAsksForNoMoreThanIsUsed(t *testing.T) {
 		f      func(*ir.Value) *ir.Value
 		header string
 	}{
-		{90, (*ir.Value).Sqrt, ".version 4.0\n.target sm_50\n"},
-		{90, func(x *ir.Value) *ir.Value { return x.Exchange(1) }, ".version 6.0\n.target sm_50\n"},
-		{90, relu, ".version 7.0\n.target sm_80\n"},
+		{90, (*ir.Value).Sqrt, ".version 7.8\n.target sm_90\n"}, // every kernel there begins with a wait
+		{89, (*ir.Value).Sqrt, ".version 4.0\n.target sm_50\n"},
+		{89, func(x *ir.Value) *ir.Value { return x.Exchange(1) }, ".version 6.0\n.target sm_50\n"},
+		{89, relu, ".version 7.0\n.target sm_80\n"},
 		{75, relu, ".version 4.0\n.target sm_50\n"},
 	} {
 		text := source(t, c.arch, dtype.Float32, func(in, out *ir.Memory, i *ir.Value) { out.At(i).Store(c.f(in.At(i).Load())) })
