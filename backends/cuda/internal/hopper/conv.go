@@ -60,8 +60,10 @@ func isBroadcast(v fusion.View) bool {
 
 // open packs the operands that the copy engine cannot reach.
 func (c conv) open() factors {
+	// Padding to whole slices keeps each line of a copy within one line of the cache.
+	channels := roundUp(c.filter.Shape[2], sliceDepth(c.filter.Shape[2]))
 	pack := func(v fusion.View, order ...int) fusion.View {
-		return product.Pack(c.lowering, v, v.Buffer.DType, order, roundUp(v.Shape[order[3]], sm90.Alignment), c.lowerMap)
+		return product.Pack(c.lowering, v, v.Buffer.DType, order, channels, c.lowerMap)
 	}
 	if !sm90.Addressable(c.x) {
 		c.x = pack(c.x, 0, 1, 2, 3)

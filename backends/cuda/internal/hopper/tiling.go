@@ -58,12 +58,12 @@ func tilings(p *problem, g *fusion.Group, device target.Target) []tiling {
 	return fit
 }
 
-// sliceDepth returns the depth of the slices for a run. Short ones copy more slowly, but waste less at its end.
+// sliceDepth returns the depth of the slices for a run. A line takes as long to copy however short it is.
 func sliceDepth(run int) int {
 	switch {
 	case run <= 16:
 		return 16
-	case 4*roundUp(run, 32) <= 3*roundUp(run, 64):
+	case run <= 32:
 		return 32
 	}
 	return 64
@@ -72,7 +72,7 @@ func sliceDepth(run int) int {
 // cycles estimates the time of the busiest multiprocessor. The rates are fitted to an H100's times.
 func (t tiling) cycles(p *problem, g *fusion.Group, device target.Target) float64 {
 	const (
-		multiplyRate = 1.0 / 3300 // cycles for each product of two elements
+		multiplyRate = 1.0 / 1650 // cycles for each product of two elements
 		copyRate     = 2.7        // for each line of a slice, however short
 		handover     = 16         // for each warpgroup that takes a slice
 		pointRate    = 0.01       // for each instruction of the epilogue at a point
@@ -86,8 +86,8 @@ func (t tiling) cycles(p *problem, g *fusion.Group, device target.Target) float6
 	}
 	turns, start := float64(ceilDiv(t.count(p), device.ComputeUnits/t.cluster)), float64((t.cluster-1)*clusterStart)
 	switch {
-	case t.teams > 1:
-		return start + turns*max(products, finish) + min(products, finish)
+	case t.teams > 1: // taking turns hides about half of the shorter phase
+		return start + turns*max(products, finish) + (turns+1)*min(products, finish)/2
 	case t.cluster > 1: // the largest tiles are held back by the power that they draw, and sharing saves some
 		products *= 0.97
 	}

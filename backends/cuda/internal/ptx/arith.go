@@ -60,6 +60,9 @@ func (e *emitter) arithmetic(v *ir.Value, args []reg) reg {
 	case ir.OpShr:
 		return e.def(c, "shr."+t, args[0], e.convert(dtype.Uint32, elem, args[1]))
 	case ir.OpSelect:
+		if capsMagnitude(v) && e.use(nanMinMax) {
+			return e.floatExtreme("min", dtype.Float32, args[1], args[2])
+		}
 		return e.choose(c, args[0], args[1], args[2])
 	case ir.OpConvert:
 		return e.convert(v.Type.Elem, elem, args[0])
@@ -73,6 +76,13 @@ func (e *emitter) arithmetic(v *ir.Value, args []reg) reg {
 func (e *emitter) unknown(v *ir.Value) reg {
 	e.err = fmt.Errorf("no translation for %v", v.Op)
 	return ""
+}
+
+// capsMagnitude reports whether a select is |x|.AtMost(limit), for a positive float32 constant.
+func capsMagnitude(v *ir.Value) bool {
+	over, limit, x := v.Args[0], v.Args[1], v.Args[2]
+	return v.Type.Elem == dtype.Float32 && x.Op == ir.OpAbs && limit.Op == ir.OpConst && dtype.ToFloat(dtype.Float32, limit.Imm) > 0 &&
+		over.Op == ir.OpLt && over.Args[0] == limit && over.Args[1] == x
 }
 
 // floatExtreme is a min or max that passes NaN on, which the plain instructions do not.

@@ -45,7 +45,8 @@ func (m Barrier) Expect(bytes ir.Operand) {
 	do(m.address.Builder(), "mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], $1;", m.address, m.address.Like(bytes))
 }
 
-// Wait returns once the phase with the given parity has ended. On a new barrier, parity 1 has.
+// Wait returns once the phase with the given parity has ended. On a new barrier, parity 1 has. It gives
+// up after far longer than any kernel waits, so that a mistake is an error and not a device that hangs.
 func (m Barrier) Wait(parity ir.Operand) {
 	do(m.address.Builder(), ".reg .pred done; .reg .b32 tries; mov.b32 tries, 0; "+
 		"retry: mbarrier.try_wait.parity.shared::cta.b64 done, [$0], $1; @done bra ended; "+

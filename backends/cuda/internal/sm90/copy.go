@@ -30,8 +30,8 @@ func Addressable(v fusion.View) bool {
 	})
 }
 
-// Map lets a kernel copy boxes between an Addressable view and tiles. A box is rows of the view's last
-// axis but one, by a panel's width of its last. Outside the view, a load gives zeros and a store does nothing.
+// Map lets a kernel copy boxes from an Addressable view to tiles. A box is rows of the view's last
+// axis but one, by a panel's width of its last. Outside the view, it is zeros.
 //
 // Coordinates are int32, in the view's order, and may be negative. The last is a multiple of Alignment.
 // One thread starts each copy.
@@ -42,16 +42,11 @@ type Map struct {
 
 // NewMap passes the kernel a map for loads of boxes of up to 256 rows, by width 16, 32 or 64.
 func NewMap(k *fusion.Kernel, v fusion.View, rows, width int) Map {
-	return newMap(k, v, tensorMap(v, rows, width), false)
+	return newMap(k, v, tensorMap(v, rows, width))
 }
 
-// NewStoreMap is NewMap for stores.
-func NewStoreMap(k *fusion.Kernel, v fusion.View, rows, width int) Map {
-	return newMap(k, v, tensorMap(v, rows, width), true)
-}
-
-func newMap(k *fusion.Kernel, v fusion.View, t *cu.TensorMap, writes bool) Map {
-	m := Map{k.Describe(v.Buffer, t, writes), make([]bool, len(v.Shape))}
+func newMap(k *fusion.Kernel, v fusion.View, t *cu.TensorMap) Map {
+	m := Map{k.Describe(v.Buffer, t, false), make([]bool, len(v.Shape))}
 	for axis, n := range v.Shape {
 		m.broadcast[axis] = n > 1 && v.Strides[axis] == 0
 	}
@@ -109,21 +104,4 @@ func (m Map) load(dst Tile, full Barrier, coords []ir.Operand, qualifier, operan
 	text := fmt.Sprintf("cp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes%s [$%d], %s, [$%d]%s;",
 		len(coords), qualifier, len(args), source, len(args)+1, operands)
 	do(m.address.Builder(), text, append(args, dst.address, full.address)...)
-}
-
-// Store starts to copy the start of src to the box at coords. Those who wrote src must have called
-// FenceAsync, and then met this thread at a barrier.
-func (m Map) Store(src Tile, coords ...ir.Operand) {
-	target, args := m.operands(coords)
-	text := fmt.Sprintf("cp.async.bulk.tensor.%dd.global.shared::cta.bulk_group %s, [$%d];", len(coords), target, len(args))
-	do(m.address.Builder(), text, append(args, src.address)...)
-}
-
-// CommitStores ends a batch of the thread's Store calls.
-func CommitStores(b *ir.Builder) { do(b, "cp.async.bulk.commit_group;") }
-
-// WaitStores waits until only the thread's latest pending batches may still read shared memory. A thread
-// must wait for them all before it ends.
-func WaitStores(b *ir.Builder, pending int) {
-	do(b, fmt.Sprintf("cp.async.bulk.wait_group.read %d;", pending))
 }

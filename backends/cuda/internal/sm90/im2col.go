@@ -35,7 +35,7 @@ func NewPatches(k *fusion.Kernel, x fusion.View, w graph.Window, taps [2]int, pi
 		t.Lower[1-i], t.Upper[1-i] = int32(-w.Before[i]), int32(w.After[i]-(taps[i]-1)*w.Dilation[i])
 		t.Steps[2-i] = uint32(w.Stride[i])
 	}
-	return Patches{newMap(k, x, t, false)}
+	return Patches{newMap(k, x, t)}
 }
 
 // Load starts a copy to dst that signals full. corner is where the first pixel's first tap lies in x, with

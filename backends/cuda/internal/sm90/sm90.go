@@ -94,10 +94,6 @@ func ArriveNamed(b *ir.Builder, id ir.Operand, threads int) {
 	do(b, fmt.Sprintf("bar.arrive $0, %d;", threads), b.Const(ir.I32, id))
 }
 
-// FenceAsync shows what this thread has written to shared memory to the copy engine and the tensor
-// cores. It comes before the barrier after which they read it.
-func FenceAsync(b *ir.Builder) { do(b, "fence.proxy.async.shared::cta;") }
-
 // SyncCluster waits for every thread of the cluster that has not ended. It shows them each other's new
 // barriers, but orders no other access.
 func SyncCluster(b *ir.Builder) { do(b, "barrier.cluster.arrive.relaxed; barrier.cluster.wait;") }

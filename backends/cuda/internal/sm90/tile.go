@@ -82,11 +82,3 @@ func (t Tile) StoreFragment(row ir.Operand, column int, f Fragment) {
 	address := t.element(lane.And(15).Add(row), lane.Shr(4).Mul(8).Add(column%t.Width))
 	do(b, "stmatrix.sync.aligned.m8n8.x4.shared.b16 [$0], $1;", address.Add(column/t.Width*t.panelBytes()), f.words)
 }
-
-// LoadFragment reads a warp's fragment from the 16 rows and 16 columns of t from the given ones on.
-func (t Tile) LoadFragment(row ir.Operand, column int) Fragment {
-	b := t.address.Builder()
-	lane := Lane(b)
-	address := t.element(lane.And(15).Add(row), lane.Shr(4).Mul(8).Add(column%t.Width))
-	return Fragment{get(b, ir.U32.Vec(4), "ldmatrix.sync.aligned.m8n8.x4.shared.b16 $r, [$0];", address.Add(column/t.Width*t.panelBytes()))}
-}
