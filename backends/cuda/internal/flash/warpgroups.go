@@ -21,7 +21,7 @@ const producerRegisters = 24
 
 // groupTilings gives each number of consumers the longest step that its registers and shared memory allow.
 func groupTilings(p attend.Problem, device target.Target) []tiling {
-	if !sm90.Available(device) || !sm90.Addressable(p.Q) || !sm90.Addressable(p.K) || !sm90.Addressable(p.V) {
+	if !sm90.Available(device) || max(p.Depth, p.Width) > 128 || !sm90.Addressable(p.Q) || !sm90.Addressable(p.K) || !sm90.Addressable(p.V) {
 		return nil
 	}
 	var fitting []groupTiling
@@ -43,17 +43,15 @@ func (t groupTiling) fits(p attend.Problem, device target.Target) bool {
 	if p.HasBias {
 		others += t.keys / 2
 	}
-	atLaunch, grown := t.registers()
-	return sums+rest <= atLaunch && sums+others+rest <= grown && t.sharedBytes(p) <= device.SharedBytes
+	return sums+others+rest <= t.registers() && t.sharedBytes(p) <= device.SharedBytes
 }
 
 func (t groupTiling) threads() int { return (t.consumers + 1) * sm90.WarpgroupThreads }
 
-// registers returns how many every thread starts with, and how many a consumer has once the
-// producer has given up its own.
-func (t groupTiling) registers() (atLaunch, grown int) {
-	atLaunch = registerFile / t.threads() &^ 7
-	return atLaunch, (atLaunch*(t.consumers+1) - producerRegisters) / t.consumers &^ 7
+// registers returns how many a consumer's thread has once the producer has given up its own.
+func (t groupTiling) registers() int {
+	atLaunch := registerFile / t.threads() &^ 7
+	return (atLaunch*(t.consumers+1) - producerRegisters) / t.consumers &^ 7
 }
 
 func (t groupTiling) String() string {
@@ -71,11 +69,11 @@ func (t groupTiling) sharedBytes(p attend.Problem) int {
 
 func (t groupTiling) lower(p attend.Problem, l *fusion.Lowering, device target.Target) {
 	cut := t.cut(p)
-	// A workgroup that stays loads its next tile while it finishes one. But causal tiles differ in
-	// length, and the device deals those out better.
-	groups := p.Tiles(cut)
-	if !p.Causal {
-		groups = min(groups, device.ComputeUnits)
+	// A workgroup stays, and loads its next tile while it finishes one. A head's causal tiles differ
+	// in length, and a number of workgroups with no factor of theirs gives each every length in turn.
+	groups := min(p.Tiles(cut), device.ComputeUnits)
+	for p.Causal && groups < p.Tiles(cut) && gcd(groups, ceilDiv(p.Queries, cut.Rows)) > 1 {
+		groups--
 	}
 
 	k := l.Kernel("attention_wgmma", t.threads(), ir.I32)
@@ -94,11 +92,17 @@ func (t groupTiling) lower(p attend.Problem, l *fusion.Lowering, device target.T
 		sm90.ShrinkRegisters(k.Builder, producerRegisters)
 		k.If(warp.Eq(0), func() { k.If(sm90.Elect(k.Builder), w.produce) })
 	}, func() {
-		_, grown := t.registers()
-		sm90.GrowRegisters(k.Builder, grown)
+		sm90.GrowRegisters(k.Builder, t.registers())
 		w.consume(warp.Sub(4))
 	})
 	k.Launch(groups).Kernel.Resident = 1
+}
+
+func gcd(a, b int) int {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
 }
 
 // workgroup is what the producer and the consumers share.
@@ -137,45 +141,93 @@ func (w *workgroup) produce() {
 	})
 }
 
-// consume is a consumer's role. While one takes exponentials, the tensor cores work for the others.
+// consume is a consumer's role. It starts two products at once: one step's scores, and the step
+// before's weights by its values. The consumers take turns at that, so that the tensor cores work
+// for one while the others take exponentials.
 func (w *workgroup) consume(warp *ir.Value) {
-	b, p := w.k.Builder, w.problem
-	elem := p.Group.Anchor.DType
+	b, p, consumer := w.k.Builder, w.problem, warp.Shr(2)
+	elem, inTurn := p.Group.Anchor.DType, w.takeTurns(consumer)
 	w.eachTile(func(tile *attend.Tile, first *ir.Value) {
 		s := newStrip(w.k, p, tile, warp.Mul(stripRows))
 		dots, sums := sm90.NewAccumulator(b, elem, w.keys), sm90.NewAccumulator(b, elem, roundUp(p.Width, stripRows))
 		queries, releaseQueries := w.queries.take()
-		queries = queries.From(warp.Shr(2).Mul(sm90.MMARows), 0)
-		b.For(first, tile.To, w.keys, func(key *ir.Value) {
+		queries = queries.From(consumer.Mul(sm90.MMARows), 0)
+		rounded := make([]sm90.FragmentVar, w.keys/sm90.MMADepth)
+		for i := range rounded {
+			rounded[i] = sm90.NewFragmentVar(b)
+		}
+		round := func(weights *ir.Value) {
+			for i, f := range rounded {
+				f.Set(sm90.NewFragment(elem, weights, 8*i))
+			}
+		}
+
+		keys, releaseKeys := w.keyTiles.take()
+		w.score(dots, queries, keys)
+		bias := s.bias(first)
+		sm90.WaitMMA(b, 0)
+		releaseKeys()
+		weights, _ := s.weigh(dots.Get(), bias, first)
+		round(weights)
+		b.For(first.Add(w.keys), tile.To, w.keys, func(key *ir.Value) {
 			keys, releaseKeys := w.keyTiles.take()
-			sm90.FenceMMA(b)
-			for depth := 0; depth < p.Depth; depth += sm90.MMADepth {
-				dots.Multiply(queries.KMajor(depth), keys.KMajor(depth), depth > 0)
-			}
-			sm90.CommitMMA(b)
+			var releaseValues func()
+			inTurn(func() {
+				w.score(dots, queries, keys)
+				releaseValues = w.add(sums, rounded)
+			})
 			bias := s.bias(key)
-			sm90.WaitMMA(b, 0)
+			sm90.WaitMMA(b, 1)
 			releaseKeys()
-
 			weights, shrink := s.weigh(dots.Get(), bias, key)
-			s.rescale(sums.Var, shrink)
-			fragments := make([]sm90.Fragment, w.keys/sm90.MMADepth)
-			for i := range fragments {
-				fragments[i] = sm90.NewFragment(elem, weights, 8*i)
-			}
-
-			values, releaseValues := w.values.take()
-			sm90.FenceMMA(b)
-			for i, f := range fragments {
-				sums.Multiply(f, values.MNMajor(i*sm90.MMADepth), true)
-			}
-			sm90.CommitMMA(b)
 			sm90.WaitMMA(b, 0)
 			releaseValues()
+			s.rescale(sums.Var, shrink)
+			round(weights)
 		})
 		releaseQueries()
+		releaseValues := w.add(sums, rounded)
+		sm90.WaitMMA(b, 0)
+		releaseValues()
 		s.finish(sums.Get())
 	})
+}
+
+// score starts to set dots to the products of queries and keys.
+func (w *workgroup) score(dots sm90.Accumulator, queries, keys sm90.Tile) {
+	sm90.FenceMMA(w.k.Builder)
+	for depth := 0; depth < w.problem.Depth; depth += sm90.MMADepth {
+		dots.Multiply(queries.KMajor(depth), keys.KMajor(depth), depth > 0)
+	}
+	sm90.CommitMMA(w.k.Builder)
+}
+
+// add takes the next values, and starts to add them to sums with the given weights.
+func (w *workgroup) add(sums sm90.Accumulator, weights []sm90.FragmentVar) (release func()) {
+	values, release := w.values.take()
+	fragments := make([]sm90.Fragment, len(weights))
+	for i, f := range weights {
+		fragments[i] = f.Get()
+	}
+	sm90.FenceMMA(w.k.Builder)
+	for i, f := range fragments {
+		sums.Multiply(f, values.MNMajor(i*sm90.MMADepth), true)
+	}
+	sm90.CommitMMA(w.k.Builder)
+	return release
+}
+
+// takeTurns returns a function that runs its argument once the consumer before has run its own.
+func (w *workgroup) takeTurns(consumer *ir.Value) func(func()) {
+	const pair = 2 * sm90.WarpgroupThreads
+	b, last := w.k.Builder, consumer.Eq(w.consumers-1)
+	own, next := consumer.Add(1), last.Select(1, consumer.Add(2))
+	b.If(last, func() { sm90.ArriveNamed(b, next, pair) })
+	return func(body func()) {
+		sm90.SyncNamed(b, own, pair)
+		body()
+		sm90.ArriveNamed(b, next, pair)
+	}
 }
 
 // feed is a ring of tiles of one operand.
