@@ -19,6 +19,8 @@ import (
 const (
 	// vectorBytes is the widest access that a thread makes.
 	vectorBytes = 16
+	// sectorBytes is the least that the second-level cache delivers.
+	sectorBytes = 32
 	// greatestExtent leaves 32-bit indices room for the tiles that reach past an end.
 	greatestExtent = 1 << 30
 )

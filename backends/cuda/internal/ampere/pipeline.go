@@ -24,14 +24,15 @@ type core interface {
 type kernel struct {
 	*fusion.Kernel
 	plan
-	elem   dtype.DType
-	shared *ir.Memory // holds the slabs, and then the sums
+	elem    dtype.DType
+	windows bool       // the lines of the left factor overlap, as a convolution's do
+	shared  *ir.Memory // holds the slabs, and then the sums
 }
 
 // pipeline launches a workgroup for each tile and each span of the depth. With several spans their
 // sums go to partial, and otherwise through g's epilogue.
 func (d device) pipeline(g *fusion.Group, p product.Product, t plan, span int, partial *fusion.Buffer) {
-	k := &kernel{Kernel: d.lowering.Kernel(p.Name+"_pipeline", t.threads(), ir.I32), plan: t, elem: g.Anchor.DType}
+	k := &kernel{Kernel: d.lowering.Kernel(p.Name+"_pipeline", t.threads(), ir.I32), plan: t, elem: g.Anchor.DType, windows: p.SideBySide}
 	a, b := k.newSlab(p.Left, t.rows, t.warpRows), k.newSlab(p.Right, t.columns, t.warpColumns)
 	b.start = t.stages * a.size
 	k.shared = k.Shared(k.elem, max(b.start+t.stages*b.size, t.sumBytes(k.elem)/k.elem.Size()))

@@ -15,13 +15,14 @@ type slab struct {
 	lines  int
 	share  int       // how many of them a warp multiplies
 	first  *ir.Value // the tile's first line in the factor
+	limit  *ir.Value // the factor's lines, or nil if they fill their tiles
 	own    *ir.Value // this warp's first line in the tile
 
-	alongDepth  bool      // whether a line is contiguous in shared memory
-	pitch       int       // between the contiguous runs
-	start, size int       // where the first stage is, and how far apart they are
-	width       int       // the elements of one copy
-	last        *ir.Value // the last line at which a copy may start
+	alongDepth  bool // whether a line is contiguous in shared memory
+	pitch       int  // between the contiguous runs
+	start, size int  // where the first stage is, and how far apart they are
+	width       int  // the elements of one copy
+	swizzled    bool
 }
 
 // padding returns the elements after each contiguous run of a slab that put the runs which a warp
@@ -51,11 +52,12 @@ func (k *kernel) newSlab(f product.Factor, lines, share int) *slab {
 		s.pitch = lines + padding(k.elem, false)
 		s.size = k.depth * s.pitch
 	}
-	last := f.Lines - 1
-	if !f.AlongDepth {
-		last -= last % s.width
+	if run := s.pitch - padding(k.elem, s.alongDepth); k.elem.Size() == 2 && run%32 == 0 {
+		s.pitch, s.size, s.swizzled = run, lines*k.depth, true
 	}
-	s.last = k.Size(last)
+	if f.Lines%lines != 0 {
+		s.limit = k.Size(f.Lines)
+	}
 	return s
 }
 
@@ -65,12 +67,25 @@ func (s *slab) at(stage, line, depth *ir.Value) ir.Place {
 	if s.alongDepth {
 		outer, inner = line, depth
 	}
+	if s.swizzled {
+		inner = swizzle(outer, inner, s.pitch)
+	}
 	return s.k.shared.At(outer.Mul(s.pitch).Add(inner).Add(stage.Mul(s.size)).Add(s.start))
 }
 
+// swizzle permutes the vectors in a run of 16-bit elements, so that any eight runs have one column
+// on different banks. Unlike padding, that keeps the runs aligned, which copies are faster for. What
+// repeats the pattern stays a constant, and so needs no register.
+func swizzle(outer, inner *ir.Value, pitch int) *ir.Value {
+	period := min(pitch, 64)
+	run, further := outer.SplitConstant()
+	base, offset := inner.SplitConstant()
+	pattern := run.Add(int(further) % 8).And(7).Mul(period / 8).And(^7)
+	return base.Add(int(offset) % period).Xor(pattern).Add(int(offset) / period * period)
+}
+
 // fetch does this thread's part in filling a stage with the slab that starts at depth from.
-// Zeros stand for what lies at end or deeper. Lines past the last repeat it, which spares a test;
-// their sums are dropped.
+// Zeros stand for what lies at end or deeper, and for the lines past the last.
 func (s *slab) fetch(stage, batch, from, end *ir.Value) {
 	k := s.k
 	outer, inner, most := k.depth, s.lines, k.threads()
@@ -79,6 +94,10 @@ func (s *slab) fetch(stage, batch, from, end *ir.Value) {
 		if !s.alongDepth {
 			most = 8 // a sector of each line, so that a warp writes to every bank
 		}
+	}
+	start := sm80.Copy
+	if k.windows && s.factor.Run*k.elem.Size() < sectorBytes {
+		start = sm80.CopyCached // or each tap would fetch the halves of sectors that it does not use
 	}
 	across := evenPart(inner/s.width, most)
 	down := k.threads() / across
@@ -94,9 +113,13 @@ func (s *slab) fetch(stage, batch, from, end *ir.Value) {
 				depth, line = line, depth
 			}
 			deep := from.Add(depth)
-			source, ok := s.reader(batch, s.first.Add(line).Min(s.last), deep).Masked(deep.Lt(end)).Unmasked()
+			inside := deep.Lt(end)
+			if s.limit != nil {
+				inside = inside.And(s.first.Add(line).Lt(s.limit))
+			}
+			source, ok := s.reader(batch, s.first.Add(line), deep).Masked(inside).Unmasked()
 			target := s.at(stage, line, depth)
-			k.If(needed, func() { sm80.Copy(target, source, s.width*k.elem.Size(), ok) })
+			k.If(needed, func() { start(target, source, s.width*k.elem.Size(), ok) })
 		}
 	}
 }

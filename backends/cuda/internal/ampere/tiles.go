@@ -34,18 +34,18 @@ type family struct {
 	tiles  []tile
 }
 
-// The speeds were measured on an H100. Other devices get the same tiles, as fit adapts them.
+// The speeds were measured on an H100 and an H200. Other devices get the same tiles, as fit adapts them.
 var (
 	halves = family{"half", true, 1000, []tile{
 		{128, 256, 64, 64, 64, 3, 1, 0.95},
-		{128, 128, 64, 64, 64, 3, 2, 0.8},
-		{128, 128, 64, 64, 32, 4, 2, 0.72},
-		{256, 64, 64, 64, 32, 4, 2, 0.62},
-		{128, 64, 64, 32, 64, 3, 2, 0.58},
-		{128, 64, 64, 32, 32, 4, 3, 0.54},
-		{128, 48, 32, 48, 32, 4, 3, 0.48},
-		{64, 64, 32, 32, 64, 3, 4, 0.44},
-		{128, 32, 32, 32, 32, 4, 4, 0.36},
+		{128, 128, 64, 64, 64, 3, 2, 0.89},
+		{128, 128, 64, 64, 32, 4, 2, 0.84},
+		{256, 64, 64, 64, 32, 4, 2, 0.79},
+		{128, 64, 64, 32, 64, 3, 2, 0.78},
+		{128, 64, 64, 32, 32, 4, 3, 0.72},
+		{128, 48, 32, 48, 32, 4, 3, 0.65},
+		{64, 64, 32, 32, 64, 3, 4, 0.65},
+		{128, 32, 32, 32, 32, 4, 4, 0.5},
 		{16, 128, 16, 32, 64, 4, 2, 0.25},
 	}}
 	singles = family{"float32", false, 128, []tile{
@@ -129,7 +129,7 @@ func sooner(a, b plan) int { return cmp.Compare(a.cycles, b.cycles) }
 func (d device) fit(t tile, elem dtype.DType) (tile, bool) {
 	const reserved = 1024 // the driver's, in each workgroup
 	for {
-		// A slab is largest when it is stored along its depth.
+		// A slab is largest when it is stored along its depth, and padded.
 		slabs := t.stages * (t.rows + t.columns) * (t.depth + padding(elem, true)) * elem.Size()
 		if !d.familyOf(elem).tensor {
 			slabs = t.stages * t.depth * (t.rows + t.columns + 8) * elem.Size()

@@ -22,10 +22,17 @@ func emit(b *ir.Builder, text string, result ir.Type, args ...*ir.Value) *ir.Val
 // Copy starts copying 4, 8 or 16 bytes from a buffer to shared memory; both places are aligned to
 // that size. Where ok is false, nothing is read and zeros are written. A nil ok is true.
 func Copy(to, from ir.Place, bytes int, ok *ir.Value) {
-	cache := "cg" // past the first-level cache, which only whole 16 bytes may go
-	if bytes < 16 {
-		cache = "ca"
+	if bytes < 16 { // only whole vectors may go past the first-level cache
+		CopyCached(to, from, bytes, ok)
+		return
 	}
+	startCopy("cg", to, from, bytes, ok)
+}
+
+// CopyCached is Copy by way of the first-level cache, for data that will soon be copied again.
+func CopyCached(to, from ir.Place, bytes int, ok *ir.Value) { startCopy("ca", to, from, bytes, ok) }
+
+func startCopy(cache string, to, from ir.Place, bytes int, ok *ir.Value) {
 	target, source := to.Address(true), from.Address(false)
 	b, text := target.Builder(), fmt.Sprintf("cp.async.%s.shared.global [$0], [$1], %d", cache, bytes)
 	if ok == nil {
