@@ -143,6 +143,9 @@ func (p *Program) Replaces(result int) bool {
 	return from.part != nil && from.part.plan.Replaces(from.index)
 }
 
+// Results returns the number of results.
+func (p *Program) Results() int { return len(p.results) }
+
 // Shares reports whether a result may be an argument, or have its memory without replacing it.
 func (p *Program) Shares() bool {
 	return slices.ContainsFunc(p.results, func(from source) bool { return from.part == nil && from.constant == nil })

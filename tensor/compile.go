@@ -27,7 +27,8 @@ import (
 //   - A tensor that f captures is a constant: what follows from constants alone, such as the packing
 //     of weights, is done once. One from [Wrap] is read again in every call.
 //   - A [Var] is read and written, and a [Rand] drawn from, in every call, provided that f uses it
-//     on the goroutine that called it. One that f captures must not be passed to it as well.
+//     on the goroutine that called it. It is an error to pass f a Var that it also reaches by
+//     capture, if it stores to it.
 //   - Anything else that f does, such as making a Var or a Rand, happens only when it is traced.
 //
 // If F is not a function type, the result is f itself.
@@ -108,8 +109,8 @@ type binding[S any] struct {
 	captured *S
 }
 
-func bind[S any](state *S, args *signature) binding[S] {
-	if position := slices.Index(args.states, any(state)); position >= 0 {
+func bind[S any](state *S, standIns []any) binding[S] {
+	if position := slices.IndexFunc(standIns, func(x any) bool { return stateOf(x) == any(state) }); position >= 0 {
 		return binding[S]{position: position}
 	}
 	return binding[S]{captured: state}
@@ -190,14 +191,15 @@ func (fn *function) trace(args []reflect.Value, sig *signature) (*traced, []refl
 		params[i] = tr.param(n)
 	}
 	t := &traced{pinned: slices.Clone(sig.pinned)}
-	tr.during(func() { t.results = fn.invoke(withNodes(args, params)) })
+	in := signature{replace: inTurn(params), standIns: make([]any, len(sig.states))}
+	tr.during(func() { t.results = fn.invoke(in.walkAll(args)) })
 	t.params = tr.params
 
 	var out signature
 	out.walkAll(t.results)
 	returned, results, replaces := len(out.tensors), out.tensors, map[int]int{}
 	for _, v := range tr.variables {
-		bound := boundVariable{bind(v.variable, sig), v.param, v.index, -1}
+		bound := boundVariable{bind(v.variable, in.standIns), v.param, v.index, -1}
 		if v.value != v.param {
 			bound.result, replaces[len(results)] = len(results), v.index
 			results = append(results, v.value)
@@ -205,7 +207,7 @@ func (fn *function) trace(args []reflect.Value, sig *signature) (*traced, []refl
 		t.variables = append(t.variables, bound)
 	}
 	for _, draw := range tr.draws {
-		t.draws = append(t.draws, boundDraw{bind(draw.from, sig), draw.index})
+		t.draws = append(t.draws, boundDraw{bind(draw.from, in.standIns), draw.index})
 	}
 	err := failure(t.results, results, tr.id)
 	if err == nil {
@@ -239,12 +241,16 @@ func failure(values []reflect.Value, nodes []*graph.Node, id *graph.Trace) error
 
 // withNodes returns values with their tensors' nodes replaced, in order.
 func withNodes(values []reflect.Value, nodes []*graph.Node) []reflect.Value {
+	s := signature{replace: inTurn(nodes)}
+	return s.walkAll(values)
+}
+
+func inTurn(nodes []*graph.Node) func() *graph.Node {
 	next := 0
-	s := signature{replace: func() *graph.Node {
+	return func() *graph.Node {
 		next++
 		return nodes[next-1]
-	}}
-	return s.walkAll(values)
+	}
 }
 
 // withError returns results that carry err, in each of their n tensors and in any error.

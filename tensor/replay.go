@@ -3,6 +3,7 @@ package tensor
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/weft/weft/graph"
@@ -24,6 +25,10 @@ func (t *traced) apply(sig *signature) ([]*graph.Node, bool) {
 		}
 		args[v.param] = n
 	}
+	if t.aliased(sig) {
+		err := fmt.Errorf("%w: a compiled function stores to a Var that it is given and also captures", ErrArgument)
+		return slices.Repeat([]*graph.Node{graph.Fail(err)}, t.program.Results()), true
+	}
 	for _, draw := range t.draws {
 		key := []uint64{draw.in(sig).nextKey()}
 		args[draw.param] = scheduler.Anywhere(Uint64, nil, dtype.Bytes(key))
@@ -36,6 +41,19 @@ func (t *traced) apply(sig *signature) ([]*graph.Node, bool) {
 		results[i] = scheduler.Settle(n)
 	}
 	return results, true
+}
+
+// aliased reports whether a variable that the trace stores to is also another that it uses.
+func (t *traced) aliased(sig *signature) bool {
+	for _, v := range t.variables {
+		same := func(w boundVariable) bool {
+			return w.captured == nil && w.in(sig) == v.captured && max(v.result, w.result) >= 0
+		}
+		if v.captured != nil && slices.ContainsFunc(t.variables, same) {
+			return true
+		}
+	}
+	return false
 }
 
 // lock takes the locks of the variables, and returns the function that gives them back.

@@ -41,3 +41,24 @@ func TestAReplayAllocatesOnlyItsOutputs(t *testing.T) {
 	assert.LessOrEqual(t, into, uint64(handles))
 	assert.LessOrEqual(t, leastBytes(func() error { return tensor.Eval(t.Context(), model.Func(x)) }), uint64(4*n*n+handles))
 }
+
+func TestACapturedVarIsNotTakenForAnArgument(t *testing.T) {
+	type state = *tensor.Var[float32]
+	item := func(x tensor.Tensor[float32]) float32 {
+		v, err := x.Item()
+		require.NoError(t, err)
+		return v
+	}
+	captured, other := tensor.NewVar(tensor.Scalar[float32](1)), tensor.NewVar(tensor.Scalar[float32](10))
+	sum := tensor.Compile(func(v state) tensor.Tensor[float32] { return v.Load().Add(captured.Load()) })
+	assert.InDelta(t, 2, item(sum(captured)), 0)
+	assert.InDelta(t, 11, item(sum(other)), 0)
+
+	add := tensor.Compile(func(v state) tensor.Tensor[float32] {
+		v.Store(v.Load().Add(captured.Load()))
+		return captured.Load()
+	})
+	require.ErrorIs(t, add(captured).Err(), tensor.ErrArgument)
+	assert.InDelta(t, 1, item(add(other)), 0)
+	assert.InDelta(t, 11, item(other.Load()), 0)
+}

@@ -49,7 +49,9 @@ type signature struct {
 
 	// replace, if set, gives a new node for each tensor in turn.
 	replace func() *graph.Node
-	path    []referrer // the pointers, slices and maps being walked, to stop at a cycle
+	// standIns, if set, has what takes the place of each of states, once it has been met.
+	standIns []any
+	path     []referrer // the pointers, slices and maps being walked, to stop at a cycle
 }
 
 // signatures holds those of finished calls, so that a call allocates none.
@@ -180,8 +182,12 @@ func (s *signature) reference(v reflect.Value) reflect.Value {
 		s.number(0)
 		return reflect.Value{}
 	}
-	if v.Kind() == reflect.Pointer && v.CanInterface() && s.state(v.Interface()) {
-		return reflect.Value{}
+	if v.Kind() == reflect.Pointer && v.CanInterface() {
+		if position, ok := s.state(v.Interface()); ok && s.standIns != nil {
+			return s.standIn(v, position)
+		} else if ok {
+			return reflect.Value{}
+		}
 	}
 	private := v.Kind() != reflect.Slice && !v.CanInterface() || v.Kind() == reflect.Pointer && isOpaque(v.Type().Elem())
 	cycle := slices.IndexFunc(s.path, func(r referrer) bool {
@@ -231,17 +237,40 @@ func isOpaque(t reflect.Type) bool {
 
 // state adds a Var or a Rand, and reports whether x is one. They count by position, so that a new
 // one needs no new trace.
-func (s *signature) state(x any) bool {
-	if v, ok := x.(interface{ untyped() *variable }); ok && reflect.TypeOf(x).Elem().PkgPath() == ownPackage {
-		x = v.untyped()
-	} else if _, ok := x.(*Rand); !ok {
-		return false
+func (s *signature) state(x any) (position int, ok bool) {
+	switch x = stateOf(x); x.(type) {
+	case *variable, *Rand:
+	default:
+		return 0, false
 	}
 	if !slices.Contains(s.states, x) {
 		s.states = append(s.states, x)
 	}
-	s.number(uint64(slices.Index(s.states, x)) + 1)
-	return true
+	position = slices.Index(s.states, x)
+	s.number(uint64(position) + 1)
+	return position, true
+}
+
+// standIn returns a new Var or Rand for the one at a position, so that a trace can tell what the
+// function was given from what it captured.
+func (s *signature) standIn(v reflect.Value, position int) reflect.Value {
+	if s.standIns[position] == nil {
+		s.standIns[position] = reflect.New(v.Type().Elem()).Interface()
+		if given, ok := s.states[position].(*variable); ok {
+			given.mu.Lock()
+			defer given.mu.Unlock()
+			stateOf(s.standIns[position]).(*variable).value = given.value
+		}
+	}
+	return reflect.ValueOf(s.standIns[position])
+}
+
+// stateOf returns the *variable in a Var, and anything else as it is.
+func stateOf(x any) any {
+	if v, ok := x.(interface{ untyped() *variable }); ok && reflect.TypeOf(x).Elem().PkgPath() == ownPackage {
+		return v.untyped()
+	}
+	return x
 }
 
 func (s *signature) entries(v reflect.Value) reflect.Value {
