@@ -120,16 +120,14 @@ func (p *Point) load(e *fusion.Expr) *ir.Value {
 	switch stride := p.laneStride(&e.Index); {
 	case stride == 0 && lanes != nil:
 		return place.Masked(lanes.Any()).Load()
-	case stride == -1 && lanes == nil && p.Tail == nil:
+	case stride == -1 && lanes == nil && p.Tail == nil && e.DType != dtype.Bool:
 		backwards := make([]int, p.Lanes)
 		for i := range backwards {
 			backwards[i] = p.Lanes - 1 - i
 		}
-		if e.DType != dtype.Bool {
-			last := p.emitter.Kernel.Memory(e.Buffer).At(p.Index(&e.Index).Sub(p.Lanes - 1))
-			v := last.Lanes(p.Lanes).Masked(p.Guard).Masked(whole).Load()
-			return v.Shuffle(v, backwards)
-		}
+		last := p.emitter.Kernel.Memory(e.Buffer).At(p.Index(&e.Index).Sub(p.Lanes - 1))
+		v := last.Lanes(p.Lanes).Masked(p.Guard).Masked(whole).Load()
+		return v.Shuffle(v, backwards)
 	}
 	return place.Masked(lanes).Load()
 }

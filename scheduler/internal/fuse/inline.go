@@ -94,14 +94,14 @@ func (f *fuser) through(n *dag.Node, d *domain, at *place) (*place, bool) {
 // only inside its own region.
 func (f *fuser) patchwork(n *dag.Node, u *use) func() {
 	g := u.group
-	if _, ok := g.coords(u.at, n.Shape); !ok {
+	coords, ok := g.coords(u.at, n.Shape)
+	if !ok {
 		return nil
 	}
 	pieces, origin := n.In, make([]int, len(n.Shape))
 	if n.Op == graph.OpPad {
 		pieces, origin = n.In[:1], slices.Clone(n.Ints)
 	}
-	coords, _ := g.coords(u.at, n.Shape)
 	var places []*place
 	for _, in := range pieces {
 		places = append(places, g.within(u.at, coords, origin, f.Nodes[in].Shape))

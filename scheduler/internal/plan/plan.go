@@ -46,10 +46,7 @@ func Build(g *dag.Graph, d *device.Device) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, call := range calls {
-		if isSetup(&call.Launch) {
-			p.derived.kernels = append(p.derived.kernels, call.Kernel.Key())
-		}
+	for i, call := range calls {
 		if call.Native == nil { // the IR is large, and only its outline is needed from here on
 			outline := *call.Kernel
 			outline.Body, outline.Vars, outline.Params = nil, nil, nil
@@ -57,6 +54,7 @@ func Build(g *dag.Graph, d *device.Device) (*Plan, error) {
 		}
 		if isSetup(&call.Launch) {
 			p.derived.calls = append(p.derived.calls, call)
+			p.derived.kernels = append(p.derived.kernels, launches[i].Kernel.Key())
 		} else {
 			p.work.Calls = append(p.work.Calls, call)
 		}
