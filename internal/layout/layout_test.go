@@ -43,7 +43,7 @@ var layers = [][]string{
 	{"internal/ir"},
 	{
 		"internal/atomicfile", "internal/cache", "internal/cli", "internal/debug", "internal/diskcache",
-		"internal/dtype", "internal/testenv",
+		"internal/dtype", "internal/ints", "internal/testenv",
 	},
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/emit/attend"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/internal/product"
 	"github.com/weft/weft/kernels/maths"
@@ -33,7 +34,7 @@ func (d device) planAttention(p attend.Problem) attentionTiling {
 	for t.side*t.side > d.MaxThreads {
 		t.side /= 2
 	}
-	t.columns = min(ceilPow2(ceilDiv(p.Width, t.side)), 8)
+	t.columns = min(ceilPow2(ints.CeilDiv(p.Width, t.side)), 8)
 	if p.Sharing*p.Queries <= t.side {
 		t.queries, t.depth = 1, 32
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/internal/product"
 )
@@ -32,7 +33,7 @@ func (d device) depthwise(g *fusion.Group) {
 		filter = product.Pack(d.lowering, filter, filter.Buffer.DType, []int{0, 1, 2, 3}, channels, d.lowerMap)
 	}
 	pixels := min(block.pixels, ceilPow2(width), floorPow2(g.Rows()/lanes/d.wave()), floorPow2(unrolledCost/g.Cost()/lanes))
-	shape := []int{a.Shape[0], height, ceilDiv(width, pixels), channels / lanes}
+	shape := []int{a.Shape[0], height, ints.CeilDiv(width, pixels), channels / lanes}
 
 	k := d.kernel("conv_depthwise", min(128, d.threads()), product.Extent(g))
 	grid, finish, t := emit.NewGrid(k.Kernel, shape), epilogue(k, g), ir.TypeOf(a.DType)

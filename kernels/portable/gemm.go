@@ -4,6 +4,7 @@ import (
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/internal/product"
 )
@@ -20,7 +21,7 @@ type tiling struct {
 const linePadding = 4
 
 func (t tiling) count(p product.Product) []int {
-	return []int{p.Batches, ceilDiv(p.M, t.side*t.rows), ceilDiv(p.N, t.side*t.columns)}
+	return []int{p.Batches, ints.CeilDiv(p.M, t.side*t.rows), ints.CeilDiv(p.N, t.side*t.columns)}
 }
 
 func (t tiling) tiles(p product.Product) int {
@@ -62,7 +63,7 @@ func (d device) lowerProduct(g *fusion.Group, p product.Product) {
 		d.lowerThin(g, p)
 	default:
 		t := d.planTiling(g, p)
-		parts := max(min(4*d.ComputeUnits/t.tiles(p), p.Depth/shortestPart), ceilDiv(p.Depth, longestPart))
+		parts := max(min(4*d.ComputeUnits/t.tiles(p), p.Depth/shortestPart), ints.CeilDiv(p.Depth, longestPart))
 		d.inParts(g, p, p.Name, t.side*t.side, parts, t.depth, func(k kernel, s spans) { k.tiled(p, t, s) })
 	}
 }
@@ -83,8 +84,8 @@ func (s spans) bounds(k kernel, part *ir.Value) (start, end *ir.Value) {
 // inParts has build launch a product with its depth cut into about so many parts, at multiples of
 // unit. That fills a device which has too few tiles. The parts are added afterwards, in a fixed order.
 func (d device) inParts(g *fusion.Group, p product.Product, name string, threads, parts, unit int, build func(kernel, spans)) {
-	s := spans{depth: p.Depth, length: ceilDiv(ceilDiv(p.Depth, parts), unit) * unit, sum: ir.TypeOf(g.Anchor.DType)}
-	if s.count = ceilDiv(p.Depth, s.length); s.count == 1 {
+	s := spans{depth: p.Depth, length: ints.CeilDiv(ints.CeilDiv(p.Depth, parts), unit) * unit, sum: ir.TypeOf(g.Anchor.DType)}
+	if s.count = ints.CeilDiv(p.Depth, s.length); s.count == 1 {
 		k := d.kernel(name, threads, product.Extent(g))
 		finish := epilogue(k, g)
 		s.sinkOf = func(*ir.Value) sink { return finish }
@@ -222,7 +223,7 @@ func (k kernel) newSlab(t tiling, elem ir.Type, f product.Factor, own int, first
 		first: first, lines: k.Size(f.Lines), own: own, lanes: min(own, vectorBytes/elem.Elem.Size()), position: position,
 	}
 	s.shared = k.Shared(elem.Elem, t.depth*s.pitch())
-	for range ceilDiv(t.depth*own*t.side, k.threads) {
+	for range ints.CeilDiv(t.depth*own*t.side, k.threads) {
 		s.fetched = append(s.fetched, k.Var(k.Const(elem, 0)))
 	}
 	return s

@@ -3,6 +3,7 @@ package portable
 import (
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 )
 
@@ -30,7 +31,7 @@ func (d device) lowerMap(g *fusion.Group) {
 
 	k := d.kernel("map", d.threads(), g.Extent())
 	e, locate, count := newEmitter(k, g), places.in(k), k.Size(places.size())
-	k.launch(ceilDiv(places.size(), batch*k.threads), func(group *ir.Value) {
+	k.launch(ints.CeilDiv(places.size(), batch*k.threads), func(group *ir.Value) {
 		thread, coords := k.index(k.Thread()), make([]*ir.Value, rank)
 		points := make([]*emit.Point, batch)
 		for j := range points {

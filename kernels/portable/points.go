@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 )
 
@@ -29,7 +30,7 @@ func newEmitter(k kernel, g *fusion.Group) *emit.Emitter {
 func widestLanes(g *fusion.Group, axis int) int {
 	size := 0
 	visit := func(buffer *fusion.Buffer, index fusion.Affine) {
-		if buffer != nil && axis >= 0 && abs(index.Strides[axis]) == 1 {
+		if buffer != nil && axis >= 0 && ints.Abs(index.Strides[axis]) == 1 {
 			size = max(size, buffer.DType.Size())
 		}
 	}
@@ -73,7 +74,7 @@ func fitStores(lanes, axis int, stores []fusion.Store) int {
 func without(xs []int, i int) []int { return slices.Concat(xs[:i], xs[i+1:]) }
 
 // words returns the registers that a lane of an expression takes.
-func words(e fusion.Expr) int { return ceilDiv(e.DType.Size(), 4) }
+func words(e fusion.Expr) int { return ints.CeilDiv(e.DType.Size(), 4) }
 
 // batchSize returns how many places of the given lanes a thread should work on at once, if it may
 // have the given registers' worth of loads in flight. Broadcast loads come from the cache, and so

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/internal/product"
 )
@@ -105,7 +106,7 @@ func (k kernel) launch(groups int, body func(group *ir.Value)) {
 
 // launchEach finishes the kernel, which runs body in a thread of its own for each i below n.
 func (k kernel) launchEach(n int, body func(i *ir.Value)) {
-	k.launch(ceilDiv(n, k.threads), func(group *ir.Value) {
+	k.launch(ints.CeilDiv(n, k.threads), func(group *ir.Value) {
 		i := group.Mul(k.threads).Add(k.index(k.Thread()))
 		k.If(i.Lt(k.Size(n)), func() { body(i) })
 	})
@@ -139,12 +140,8 @@ func (k kernel) dealt(turn, lines, lineLen int) (line, cell, ok *ir.Value) {
 	return line, cell, ok
 }
 
-func ceilDiv(n, by int) int { return (n + by - 1) / by }
-
 // floorPow2 returns the greatest power of two up to n, or 1.
 func floorPow2(n int) int { return 1 << (bits.Len(uint(max(n, 1))) - 1) }
 
 // ceilPow2 returns the least power of two from n on.
 func ceilPow2(n int) int { return floorPow2(2*n - 1) }
-
-func abs(n int) int { return max(n, -n) }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/internal/product"
 )
@@ -33,11 +34,11 @@ func (d device) lowerScan(g *fusion.Group) {
 
 // scanAlong gives a chunk of a row to a team of threads, and neighbouring elements to each member.
 func (d device) scanAlong(s *fusion.Scan) {
-	size := ceilPow2(ceilDiv(s.Chunk, scanShare))
+	size := ceilPow2(ints.CeilDiv(s.Chunk, scanShare))
 	k := d.kernel("scan", max(size, d.threads()), product.Extent(s.Group))
 	e, chunks := emit.NewScanner(newEmitter(k, s.Group), s), s.Chunks()
 	lanes, teams := fitLanes(scanShare, s.Len()), k.threads/size
-	k.launch(ceilDiv(chunks.Size(), teams), func(group *ir.Value) {
+	k.launch(ints.CeilDiv(chunks.Size(), teams), func(group *ir.Value) {
 		team, member := divMod(k.Thread(), size)
 		number := group.Mul(teams).Add(k.index(team))
 		chunk := emit.Where{Coords: emit.NewGrid(k.Kernel, chunks).Coords(number), Guard: number.Lt(k.Size(chunks.Size()))}

@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/internal/product"
 )
@@ -93,8 +94,8 @@ func (s scatter) replace() {
 func (s scatter) accumulate() {
 	length, count := s.destination.Shape[s.axis], s.updates.Shape[s.axis]
 	lines := graph.Shape(s.updates.Shape).Size() / count
-	span := ceilDiv(length, min(length, count, ceilDiv(s.wave(), lines)))
-	owners := graph.Shape(s.updates.Shape).With(s.axis, ceilDiv(length, span))
+	span := ints.CeilDiv(length, min(length, count, ints.CeilDiv(s.wave(), lines)))
+	owners := graph.Shape(s.updates.Shape).With(s.axis, ints.CeilDiv(length, span))
 
 	k := s.kernel("scatter_sum", s.threads(), s.extent)
 	k.launchEach(owners.Size(), func(i *ir.Value) {

@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/internal/product"
 )
@@ -41,7 +42,7 @@ func (d device) lowerSort(g *fusion.Group) {
 
 // plan returns the runs that come of sorting each span of a row of n items.
 func (s sorter) plan(n, span int) runs {
-	r := runs{count: ceilDiv(n, span), each: min(span, s.keep)}
+	r := runs{count: ints.CeilDiv(n, span), each: min(span, s.keep)}
 	r.total = (r.count-1)*r.each + min(r.each, n-(r.count-1)*span)
 	if r.count > 1 {
 		r.keys, r.positions = s.lowering.Scratch(s.keys.Buffer.DType, s.rows*r.total), s.lowering.Scratch(dtype.Int32, s.rows*r.total)
@@ -83,7 +84,7 @@ func (s sorter) sortTiles() runs {
 	b := bitonic{k, k.Shared(t, size), k.Shared(dtype.Int32, size)}
 	levels := k.Argument(ir.I32, uint64(bits.Len(uint(span-1))))
 	rowStart, stride := product.AxesOf(k.Kernel, s.keys, 0, last), k.Stride(s.keys.Strides[last])
-	k.launch(ceilDiv(s.rows*to.count, size/span), func(group *ir.Value) {
+	k.launch(ints.CeilDiv(s.rows*to.count, size/span), func(group *ir.Value) {
 		tiles := emit.NewDivisor(k.Kernel, to.count)
 		eachSlot := func(visit func(slot, row, run, rank, position, inside *ir.Value)) {
 			for half := range 2 {

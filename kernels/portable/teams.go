@@ -6,6 +6,7 @@ import (
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 )
 
 const (
@@ -39,7 +40,7 @@ type teams struct {
 // perGroup returns the number of teams in a workgroup.
 func (t teams) perGroup() int { return t.threads / t.size }
 
-func (t teams) groups() int { return ceilDiv(t.rows.size(), t.perGroup()) }
+func (t teams) groups() int { return ints.CeilDiv(t.rows.size(), t.perGroup()) }
 
 // lowerRows gives g one launch, unless its rows are too long to sum accurately in one or too few
 // to fill the device.
@@ -137,7 +138,7 @@ func (d device) arrange(g *fusion.Group, inner, lanes, width int) teams {
 	share := max(min(elements, heldWords/max(live, 1))/lanes, 1)
 	t.chunk = max(threads/width*share*t.places.lanes, 2)
 
-	t.size = ceilPow2(ceilDiv(places, share))
+	t.size = ceilPow2(ints.CeilDiv(places, share))
 	if !t.columns { // each access of a team should fill a sector, and if the row is long a cache line
 		t.size = max(t.size, min(floorPow2(places/2), max(8/lanes, 2)), min(ceilPow2(places)/4, 32/lanes))
 	}
@@ -146,7 +147,7 @@ func (d device) arrange(g *fusion.Group, inner, lanes, width int) teams {
 	}
 	t.size = min(t.size, d.MaxThreads/width)
 	t.threads = max(t.size*width, threads)
-	t.steps = ceilDiv(places, t.size)
+	t.steps = ints.CeilDiv(places, t.size)
 
 	unrolled, room := roundSteps(t.steps)*lanes, heldWords
 	if t.threads == d.MaxThreads {
@@ -164,7 +165,7 @@ func (d device) arrange(g *fusion.Group, inner, lanes, width int) teams {
 // roundSteps rounds n up to three significant bits: …, 7, 8, 10, 12, 14, 16, 20, …
 func roundSteps(n int) int {
 	unit := max(floorPow2(n)/4, 1)
-	return ceilDiv(n, unit) * unit
+	return ints.CeilDiv(n, unit) * unit
 }
 
 // stages returns the expressions that are needed at each point of a row: by each pass, and then by

@@ -6,6 +6,7 @@ import (
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/internal/product"
 )
@@ -50,7 +51,7 @@ func (d device) planThin(g *fusion.Group, p product.Product) thin {
 	run := min(t.wide.Run, vectorBytes/max(stored.Size(), 2))
 	if t.wide.AlongDepth {
 		t.lines, t.steps = min(mostLines, 4), run
-		t.team = min(ceilPow2(ceilDiv(p.Depth, 2*run)), max(shape.bytes/run/stored.Size(), 32), threads)
+		t.team = min(ceilPow2(ints.CeilDiv(p.Depth, 2*run)), max(shape.bytes/run/stored.Size(), 32), threads)
 		for t.team < threads && 4*t.team*run <= p.Depth && p.Batches*t.wide.Lines*t.team < d.wave()*t.lines {
 			t.team *= 2
 		}
@@ -59,20 +60,20 @@ func (d device) planThin(g *fusion.Group, p product.Product) thin {
 		if t.few.AlongDepth {
 			t.steps = min(t.few.Run, vectorBytes/sumSize)
 		}
-		teams := min(shape.bytes/stored.Size()/t.lines, ceilPow2(ceilDiv(t.wide.Lines, t.lines)), threads)
-		t.team = min(threads/teams, ceilPow2(ceilDiv(p.Depth, 4*t.steps)))
+		teams := min(shape.bytes/stored.Size()/t.lines, ceilPow2(ints.CeilDiv(t.wide.Lines, t.lines)), threads)
+		t.team = min(threads/teams, ceilPow2(ints.CeilDiv(p.Depth, 4*t.steps)))
 	}
 	t.teams = threads / t.team
 	loaded := (t.lines*stored.Size() + t.few.Lines*sumSize/4) * t.steps
-	t.blocks = min(floorPow2(6*loadWords/loaded), ceilPow2(ceilDiv(p.Depth, t.team*t.steps)), 8)
+	t.blocks = min(floorPow2(6*loadWords/loaded), ceilPow2(ints.CeilDiv(p.Depth, t.team*t.steps)), 8)
 	return t
 }
 
 // lowerThin computes a product that has a factor of few lines.
 func (d device) lowerThin(g *fusion.Group, p product.Product) {
 	t := d.planThin(g, p)
-	tiles := ceilDiv(t.wide.Lines, t.tile())
-	parts := ceilDiv(p.Depth, t.team*longestThinRun)
+	tiles := ints.CeilDiv(t.wide.Lines, t.tile())
+	parts := ints.CeilDiv(p.Depth, t.team*longestThinRun)
 	if 2*p.Batches*tiles < 3*d.ComputeUnits {
 		parts = max(parts, min(4*d.ComputeUnits/(p.Batches*tiles), p.Depth/(4*t.stride())))
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 )
 
@@ -23,7 +24,7 @@ type edge struct{ axis, len, lanes int }
 func closestAxis(a fusion.Affine) int {
 	best := -1
 	for axis, stride := range a.Strides {
-		if stride != 0 && (best < 0 || abs(stride) <= abs(a.Strides[best])) {
+		if stride != 0 && (best < 0 || ints.Abs(stride) <= ints.Abs(a.Strides[best])) {
 			best = axis
 		}
 	}
@@ -42,7 +43,7 @@ func (d device) planTranspose(g *fusion.Group) (t transposition, ok bool) {
 			continue
 		}
 		axis := closestAxis(e.Index)
-		if axis >= 0 && abs(e.Index.Strides[write]) > abs(e.Index.Strides[axis]) && (read < 0 || axis == read) {
+		if axis >= 0 && ints.Abs(e.Index.Strides[write]) > ints.Abs(e.Index.Strides[axis]) && (read < 0 || axis == read) {
 			read, t.staged = axis, append(t.staged, i)
 			bytes += dtype.Compute(e.DType).Size()
 			widest = max(widest, e.DType.Size())
@@ -76,7 +77,7 @@ func (d device) planTranspose(g *fusion.Group) (t transposition, ok bool) {
 func (d device) transpose(g *fusion.Group, t transposition) {
 	tiles := newWalk(g, 0, len(g.Shape), t.write.axis, 1)
 	for _, side := range []edge{t.read, t.write} {
-		tiles.shape[slices.Index(tiles.axes, side.axis)] = ceilDiv(g.Shape[side.axis], side.len)
+		tiles.shape[slices.Index(tiles.axes, side.axis)] = ints.CeilDiv(g.Shape[side.axis], side.len)
 	}
 	k := d.kernel("transpose", d.threads(), g.Extent())
 	e, locate := newEmitter(k, g), tiles.in(k)
@@ -95,7 +96,7 @@ func (d device) transpose(g *fusion.Group, t transposition) {
 		// returns the point's place in shared memory, given how far apart lines and cells are there.
 		cover := func(along, across edge, lineStep, cellStep int) (points []*emit.Point, slots []*ir.Value) {
 			cells := along.len / along.lanes
-			for turn := range ceilDiv(across.len*cells, k.threads) {
+			for turn := range ints.CeilDiv(across.len*cells, k.threads) {
 				line, cell, guard := k.dealt(turn, across.len, cells)
 				cell = cell.Mul(along.lanes)
 				coords := slices.Clone(tile)

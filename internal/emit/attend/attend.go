@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 )
 
@@ -52,7 +53,7 @@ type Cut struct {
 }
 
 func (p Problem) grid(c Cut) []int {
-	return []int{p.Batch, p.Heads / c.Stack, c.Parts, ceilDiv(c.Stack*p.Queries, c.Rows), ceilDiv(p.Width, c.Columns)}
+	return []int{p.Batch, p.Heads / c.Stack, c.Parts, ints.CeilDiv(c.Stack*p.Queries, c.Rows), ints.CeilDiv(p.Width, c.Columns)}
 }
 
 // Tiles returns the number of tiles.
@@ -61,13 +62,13 @@ func (p Problem) Tiles(c Cut) int { return graph.Shape(p.grid(c)).Size() }
 // Spread returns c with its keys in enough parts to make about the given number of tiles.
 func (p Problem) Spread(c Cut, tiles int) Cut {
 	c.Parts = 1
-	steps := ceilDiv(p.Keys, c.Keys)
+	steps := ints.CeilDiv(p.Keys, c.Keys)
 	if p.Causal && !p.HasOffset {
-		steps = min(steps, ceilDiv(p.Queries, c.Keys))
+		steps = min(steps, ints.CeilDiv(p.Queries, c.Keys))
 	}
 	if steps >= fewestSteps {
 		parts := max(min(tiles/p.Tiles(c), mostParts), 1)
-		c.Parts = ceilDiv(steps, ceilDiv(steps, parts))
+		c.Parts = ints.CeilDiv(steps, ints.CeilDiv(steps, parts))
 	}
 	return c
 }
@@ -222,5 +223,3 @@ func epilogue(k *fusion.Kernel, g *fusion.Group) func(row, column, guard, result
 	e.Aligned = true
 	return e.Epilogue()
 }
-
-func ceilDiv(n, by int) int { return (n + by - 1) / by }

@@ -5,6 +5,7 @@ import (
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/kernels/maths"
 )
@@ -47,7 +48,7 @@ func (e *Emitter) Merge(l *fusion.Lowering, threads, maxGroups int) {
 		return
 	}
 	k, size := l.Kernel("attention_merge", threads, e.k.IndexType), e.Group.Rows()
-	groups, store := min(ceilDiv(size, threads), maxGroups), epilogue(k, e.Group)
+	groups, store := min(ints.CeilDiv(size, threads), maxGroups), epilogue(k, e.Group)
 	width, count := emit.NewDivisor(k, e.Width), k.Size(e.Cut.Parts)
 	first := k.Group().Mul(threads).Add(k.Thread()).Convert(k.IndexType.Elem)
 	k.For(first, k.Size(size), k.Size(groups*threads), func(i *ir.Value) {

@@ -6,6 +6,7 @@ import (
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/kernels/maths"
 )
@@ -97,7 +98,7 @@ func (j *job) attend(p *attentionPlan, firstKey int, parts *partials) {
 }
 
 func (a *attender) eachTile(tiles span, visit func(queryTile)) {
-	all := newGrid(a.Kernel, []int{a.k.Shape[0], a.k.Shape[1], ceilDiv(a.rows, a.tileRows)})
+	all := newGrid(a.Kernel, []int{a.k.Shape[0], a.k.Shape[1], ints.CeilDiv(a.rows, a.tileRows)})
 	t := queryTile{heads: newGrid(a.Kernel, []int{a.q.Shape[2], a.sharing}), offset: a.Int(0)}
 	if a.HasOffset {
 		t.offset = a.Memory(a.offset.Buffer).At(a.Size(a.offset.Offset)).Load().Convert(dtype.Int64)
@@ -182,7 +183,7 @@ func (a *attender) addValues(t queryTile, keys span) {
 			})
 		})
 	}
-	vectors := ceilDiv(a.width, lanes)
+	vectors := ints.CeilDiv(a.width, lanes)
 	whole := a.Int((vectors - vectors%a.sumVectors) * lanes)
 	a.For(0, whole, a.sumVectors*lanes, func(column *ir.Value) { add(column, a.sumVectors) })
 	if rest := vectors % a.sumVectors; rest > 0 {

@@ -3,6 +3,7 @@ package gemm
 import (
 	"math"
 
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/kernels/maths"
 )
@@ -29,7 +30,7 @@ func (s *dottedScorer) weigh(t queryTile, keys span) {
 	block := s.block(t, s.k, keys, s.fillsVectors(s.k))
 	s.For(0, keys.len(), 1, func(key *ir.Value) {
 		acc := newAccumulators(s.Builder, s.vector, s.tileRows, 1)
-		acc.run(s.Int(ceilDiv(s.depth, lanes)),
+		acc.run(s.Int(ints.CeilDiv(s.depth, lanes)),
 			func(d *ir.Value, r int) *ir.Value { return s.queries.at(r, d.Mul(lanes)).Lanes(lanes).Load() },
 			func(d *ir.Value, _ int) *ir.Value { return block.at(key, d.Mul(lanes)).Lanes(lanes).Load() }, nil)
 		acc.save(nil, func(r, _ int) ir.Place { return s.products.at(r, key.Mul(lanes)) })

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 )
 
@@ -25,7 +26,7 @@ func (l lines) from(line ir.Operand) lines {
 
 // newLines returns n lines of scratch, each padded to whole vectors.
 func (a *attender) newLines(n, length int) lines {
-	stride := roundUp(length, a.vector.Lanes)
+	stride := ints.RoundUp(length, a.vector.Lanes)
 	return lines{a.Shared(a.vector.Elem, n*stride), a.Int(0), a.Int(stride), a.Int(1)}
 }
 

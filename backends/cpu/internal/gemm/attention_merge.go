@@ -2,6 +2,7 @@ package gemm
 
 import (
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/kernels/maths"
 )
@@ -41,7 +42,7 @@ type partials struct {
 
 func (j *job) newPartials(slots int) *partials {
 	rows, width := j.resultShape()
-	padded := roundUp(width, j.lanes)
+	padded := ints.RoundUp(width, j.lanes)
 	return &partials{j, j.Scratch(j.elem, rows*slots*(padded+j.lanes)), slots, padded, padded + j.lanes}
 }
 

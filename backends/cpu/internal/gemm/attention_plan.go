@@ -3,6 +3,7 @@ package gemm
 import (
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 )
 
 const (
@@ -61,20 +62,20 @@ func (j *job) chooseAttentionTile(p *attentionPlan) {
 	if p.rows <= 2 {
 		widest *= 2
 	}
-	p.sumVectors = share(ceilDiv(p.width, j.lanes), widest, 1)
+	p.sumVectors = share(ints.CeilDiv(p.width, j.lanes), widest, 1)
 	p.sumRows = min(tallestSums, (registers-p.sumVectors-2)/p.sumVectors)
 	if p.dotted {
 		p.sumRows = share(p.rows, p.sumRows, 1)
-		p.tileRows = roundUp(p.rows, p.sumRows)
+		p.tileRows = ints.RoundUp(p.rows, p.sumRows)
 		return
 	}
-	p.tileRows = min(tileVectors*j.lanes, roundUp(p.rows, j.lanes))
+	p.tileRows = min(tileVectors*j.lanes, ints.RoundUp(p.rows, j.lanes))
 	for p.tileRows%p.sumRows != 0 {
 		p.sumRows--
 	}
 }
 
-func (p *attentionPlan) tiles() int { return p.problems * ceilDiv(p.rows, p.tileRows) }
+func (p *attentionPlan) tiles() int { return p.problems * ints.CeilDiv(p.rows, p.tileRows) }
 
 func (j *job) cutAttention(p *attentionPlan) {
 	perKey := j.stepCycles(p.tileRows, p.depth+p.width) + float64(weightCycles*p.tileRows/j.lanes)
@@ -89,5 +90,5 @@ func (j *job) cutAttention(p *attentionPlan) {
 	keys := max(p.keys, 1)
 	p.chunk = share(keys, int(max(budget, 4*shortTask)/perKey), keyBlock)
 	// The slots do not grow with the length, so that memory is linear in it.
-	p.slots = share(ceilDiv(keys, p.chunk), 8*enoughTasks/p.tiles(), 1)
+	p.slots = share(ints.CeilDiv(keys, p.chunk), 8*enoughTasks/p.tiles(), 1)
 }

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/weft/weft/backends/cpu/internal/loops"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/kernels/maths"
 )
@@ -23,7 +24,7 @@ func newTiledScorer(a *attender) scorer {
 	elem, lanes := a.vector.Elem, a.vector.Lanes
 	return &tiledScorer{
 		attender: a, staged: a.newLines(lanes, max(a.depth, keyBlock)),
-		queries: a.Shared(elem, roundUp(a.depth, lanes)*a.tileRows), lags: a.Shared(elem, a.tileRows),
+		queries: a.Shared(elem, ints.RoundUp(a.depth, lanes)*a.tileRows), lags: a.Shared(elem, a.tileRows),
 	}
 }
 
@@ -77,7 +78,7 @@ func (s *tiledScorer) weigh(t queryTile, keys span) {
 	lanes := s.vector.Lanes
 	block := s.block(t, s.k, keys, s.k.Buffer.DType == s.vector.Elem || s.k.Strides[3] != 1)
 	ofWidth := func(rows int) func() {
-		return func() { s.multiply(block, s.inPlace(t, s.v, keys), keys.len(), ceilDiv(rows, lanes)) }
+		return func() { s.multiply(block, s.inPlace(t, s.v, keys), keys.len(), ints.CeilDiv(rows, lanes)) }
 	}
 	if rest := s.rows % s.tileRows; rest > 0 && rest <= s.tileRows-lanes {
 		s.IfElse(t.rows.len().Eq(s.tileRows), ofWidth(s.tileRows), ofWidth(rest))
@@ -127,7 +128,7 @@ func (s *tiledScorer) prefetcher(values lines, n int) func(step *ir.Value) {
 	shift := bits.Len(uint(max(s.depth/n, unroll))) - 1 // of the steps for each value
 	return func(step *ir.Value) {
 		s.If(step.And(1<<shift-1).Eq(0), func() {
-			for i := range min(ceilDiv(s.width, perLine), mostLines) {
+			for i := range min(ints.CeilDiv(s.width, perLine), mostLines) {
 				values.at(step.Shr(shift), i*perLine).Streaming(true).Prefetch()
 			}
 		})

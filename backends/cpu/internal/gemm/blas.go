@@ -8,6 +8,7 @@ import (
 
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 )
 
 // blasTile is the side of a task's part of the result. gonum would start goroutines of its own for
@@ -32,7 +33,7 @@ func (j *job) blas(p *product) bool {
 	}
 	sums := j.partialSums(1).Stores[0].Buffer
 	launch := fusion.Launch{
-		Groups: size(p.batch) * ceilDiv(p.rows[0].len, blasTile) * ceilDiv(p.columns.len, blasTile),
+		Groups: size(p.batch) * ints.CeilDiv(p.rows[0].len, blasTile) * ints.CeilDiv(p.columns.len, blasTile),
 		Args:   []fusion.Arg{{Buffer: p.buffers[left]}, {Buffer: p.buffers[right]}, {Buffer: sums, Writes: true}},
 		Native: blasTask(p, gonum.Implementation{}.Sgemm),
 	}
@@ -49,7 +50,7 @@ type gemmFunc[T any] func(tA, tB blas.Transpose, m, n, k int, alpha T, a []T, ld
 func blasTask[T float32 | float64](p *product, gemm gemmFunc[T]) func([][]byte, int) {
 	rows, columns, depth := p.rows[0], p.columns, p.depth[0].len
 	tiles := append(slices.Clone(p.batch),
-		axis{ceilDiv(rows.len, blasTile), rows.times(blasTile)}, axis{ceilDiv(columns.len, blasTile), columns.times(blasTile)})
+		axis{ints.CeilDiv(rows.len, blasTile), rows.times(blasTile)}, axis{ints.CeilDiv(columns.len, blasTile), columns.times(blasTile)})
 	return func(buffers [][]byte, group int) {
 		at := strides{left: p.offsets[left], right: p.offsets[right]}
 		for _, a := range slices.Backward(tiles) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 )
 
 // choose returns guess, unless tuning has found one of the others better for a problem.
@@ -40,7 +41,7 @@ func (j *job) chooseOuterTile(problem string, p *product) tileShape {
 		}
 		t := tileShape{min(height, even(size(p.rows))), vectors * j.lanes}
 		loadsPerSum := float64(height+vectors) / float64(height*vectors)
-		cost := float64(roundUp(p.columns.len, t.width)) * (1 + loadsPerSum/2)
+		cost := float64(ints.RoundUp(p.columns.len, t.width)) * (1 + loadsPerSum/2)
 		if vectors <= widest && (best == 0 || cost < best) {
 			best, guess = cost, t
 		}
@@ -56,7 +57,7 @@ func even(rows int) int {
 	if rows == 1 {
 		return 1
 	}
-	return roundUp(rows, 2)
+	return ints.RoundUp(rows, 2)
 }
 
 // cacheBytes guesses how much of the second-level cache a task's right operand may take. Processors

@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 )
 
 // The axes of an image. A filter's are its height, its width, the inputs and the outputs.
@@ -54,7 +55,7 @@ func (j *job) goesAlongRows(x, filter fusion.View, w graph.Window) bool {
 	if w.Stride[1] != 1 || width < j.lanes/2 || outputs > max(few, j.lanes) {
 		return false
 	}
-	filled := func(n int) float64 { return float64(n) / float64(roundUp(n, j.lanes)) }
+	filled := func(n int) float64 { return float64(n) / float64(ints.RoundUp(n, j.lanes)) }
 	taps := filter.Shape[0] * filter.Shape[1]
 	guess := outputs <= few || taps > 1 && filled(outputs) <= 0.75*filled(width)
 	if taps == 1 && inputs >= 4*j.lanes && x.Strides[channelAxis] == 1 {

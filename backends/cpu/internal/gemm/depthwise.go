@@ -3,6 +3,7 @@ package gemm
 import (
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 )
 
@@ -55,8 +56,8 @@ func (j *job) depthwise(x, filter fusion.View, w graph.Window) {
 
 	// The outputs up to innerEnd have no tap past the end of a line.
 	reach := (filter.Shape[1]-1)*w.Dilation[1] - w.Before[1]
-	innerEnd := k.Size(ceilDiv(max(0, x.Shape[widthAxis]-reach), w.Stride[1])).Min(pixels.end)
-	inner := span{k.Size(ceilDiv(w.Before[1], w.Stride[1])).Max(pixels.first), innerEnd}
+	innerEnd := k.Size(ints.CeilDiv(max(0, x.Shape[widthAxis]-reach), w.Stride[1])).Min(pixels.end)
+	inner := span{k.Size(ints.CeilDiv(w.Before[1], w.Stride[1])).Max(pixels.first), innerEnd}
 
 	k.For(lines.first, lines.end, 1, func(line *ir.Value) {
 		coords := lineGrid.coords(line)
@@ -118,7 +119,7 @@ func (j *job) cutDepthwise(taps int) []cut {
 	lines, pixels, channels := out[imageAxis]*out[heightAxis], out[widthAxis], out[channelAxis]
 	taskChannels := share(channels, depthwiseChannels, j.lanes)
 	perPixel := float64(taskChannels / j.lanes * (2*taps + 4 + j.group.Cost()))
-	fit := int(taskBudget(perPixel*float64(lines*pixels*ceilDiv(channels, taskChannels))) / perPixel)
+	fit := int(taskBudget(perPixel*float64(lines*pixels*ints.CeilDiv(channels, taskChannels))) / perPixel)
 	return []cut{
 		{lines, share(lines, fit/pixels, 1)},
 		{pixels, share(pixels, max(fit, 8*depthwisePixels), 1)},

@@ -17,6 +17,7 @@ import (
 	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 )
 
 // Lower adds the launches of a group whose anchor is a matmul, a convolution or an attention.
@@ -97,11 +98,7 @@ func (j *job) transpose(p *product) {
 
 func last[T any](s []T) T { return s[len(s)-1] }
 
-func ceilDiv(n, d int) int { return (n + d - 1) / d }
-
-func roundUp(n, unit int) int { return ceilDiv(n, unit) * unit }
-
 // share returns the size, a multiple of unit, of the fewest even parts of n that are about most.
 func share(n, most, unit int) int {
-	return roundUp(ceilDiv(n, ceilDiv(n, roundUp(max(most, 1), unit))), unit)
+	return ints.RoundUp(ints.CeilDiv(n, ints.CeilDiv(n, ints.RoundUp(max(most, 1), unit))), unit)
 }

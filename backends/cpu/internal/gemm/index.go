@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 )
 
@@ -98,7 +99,7 @@ type cut struct{ len, each int }
 func tasks(k *fusion.Kernel, cuts ...cut) (parts []span, count int) {
 	shape := make(graph.Shape, len(cuts))
 	for i, c := range cuts {
-		shape[i] = ceilDiv(c.len, c.each)
+		shape[i] = ints.CeilDiv(c.len, c.each)
 	}
 	for i, coord := range emit.NewGrid(k, shape).Coords(k.Group().Convert(dtype.Int64)) {
 		each := k.Size(cuts[i].each)

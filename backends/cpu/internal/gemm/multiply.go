@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 )
 
@@ -35,7 +36,7 @@ type tile struct {
 func (j *job) multiply(name string, p *product) {
 	pl := j.plan(name, p)
 	name += "_" + string(pl.method)
-	splits := ceilDiv(pl.pieces, pl.split)
+	splits := ints.CeilDiv(pl.pieces, pl.split)
 	if splits == 1 {
 		j.launch(name, p, pl, j.group)
 		return
@@ -48,7 +49,7 @@ func (j *job) multiply(name string, p *product) {
 func (j *job) launch(name string, p *product, pl *plan, g *fusion.Group) {
 	k := j.Kernel(name, 1, ir.I64)
 	inner := last(p.depth)
-	pieces := append(slices.Clone(p.depth[:len(p.depth)-1]), axis{ceilDiv(inner.len, pl.piece), inner.times(pl.piece)})
+	pieces := append(slices.Clone(p.depth[:len(p.depth)-1]), axis{ints.CeilDiv(inner.len, pl.piece), inner.times(pl.piece)})
 	m := &multiplier{
 		Kernel: k, plan: pl, product: p, vector: ir.TypeOf(j.elem).Vec(j.lanes),
 		operands: [2]*ir.Memory{k.Memory(p.buffers[left]), k.Memory(p.buffers[right])},

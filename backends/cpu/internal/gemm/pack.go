@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 )
 
 // copyOf returns a new row-major array that holds a view inside a region, and zero outside it. The
@@ -115,7 +116,7 @@ func (j *job) packDepthLast(p *product, side int) {
 // depth together, and returns the distance between them. Constants keep their type, since they are
 // kept, and read from memory in every run.
 func (j *job) packPanels(p *product, width int) int {
-	panels := axis{ceilDiv(p.columns.len, width), p.columns.times(width)}
+	panels := axis{ints.CeilDiv(p.columns.len, width), p.columns.times(width)}
 	axes := slices.Concat(pointers(p.batch), []*axis{&panels}, pointers(p.depth))
 	v := p.view(right, axes)
 	v.Shape[len(p.batch)] = panels.len

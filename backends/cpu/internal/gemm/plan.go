@@ -1,6 +1,9 @@
 package gemm
 
-import "github.com/weft/weft/internal/dtype"
+import (
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ints"
+)
 
 // method is how a product's tiles read the right operand.
 type method string
@@ -117,7 +120,7 @@ func (j *job) chooseTile(p *product, pl *plan) {
 	t := j.chooseOuterTile(pl.problem, p)
 	pl.rows, pl.width = t.rows, t.width
 	// A second height doubles the code, so it must save a fair share of a fair amount of work.
-	if rest := roundUp(rows%pl.rows, 2); rest < pl.rows && rows <= 4*reuseRows && !j.isSmall() {
+	if rest := ints.RoundUp(rows%pl.rows, 2); rest < pl.rows && rows <= 4*reuseRows && !j.isSmall() {
 		pl.lastRows = rest
 	}
 }
@@ -161,7 +164,7 @@ func (j *job) cutDepth(p *product, pl *plan) {
 	}
 	inner := last(p.depth).len
 	pl.piece = min(inner, share(inner, run, unit))
-	pl.pieces = size(p.depth) / inner * ceilDiv(inner, pl.piece)
+	pl.pieces = size(p.depth) / inner * ints.CeilDiv(inner, pl.piece)
 	pl.run = share(pl.pieces, run/pl.piece, 1)
 
 	// Splitting the depth costs a copy of the result for each split, so only a small one is split
@@ -191,9 +194,9 @@ func (j *job) cutDepth(p *product, pl *plan) {
 
 func (j *job) cutTasks(p *product, pl *plan) {
 	batch, rows, columns, bytes := size(p.batch), size(p.rows), p.columns.len, j.elem.Size()
-	depth, splits := min(pl.split*pl.piece, size(p.depth)), ceilDiv(pl.pieces, pl.split)
+	depth, splits := min(pl.split*pl.piece, size(p.depth)), ints.CeilDiv(pl.pieces, pl.split)
 	cycles := func(rows, columns int) float64 {
-		finishing := ceilDiv(columns, j.lanes)*(4+j.group.Cost()) + 16
+		finishing := ints.CeilDiv(columns, j.lanes)*(4+j.group.Cost()) + 16
 		return float64(depth)*j.stepCycles(rows, columns) + float64(rows)*float64(finishing)
 	}
 	budget := taskBudget(float64(batch*splits)*cycles(rows, columns)) * j.chooseTaskScale(pl.problem)
@@ -218,7 +221,7 @@ func (j *job) cutTasks(p *product, pl *plan) {
 		room = sumsBytes / (pl.taskColumns * bytes) / pl.rows * pl.rows
 	}
 	most := int(budget * float64(least) / cycles(least, min(columns, pl.taskColumns)))
-	if batch*splits*ceilDiv(columns, pl.taskColumns) >= enoughTasks/4 {
+	if batch*splits*ints.CeilDiv(columns, pl.taskColumns) >= enoughTasks/4 {
 		most = max(most, least)
 	}
 	pl.taskRows = share(rows, min(most, room), pl.rows)
@@ -231,7 +234,7 @@ func (j *job) cutTasks(p *product, pl *plan) {
 
 // streamedColumns returns how many columns a task streams: a page of them, if their sums fit.
 func streamedColumns(rows int, pl *plan, t dtype.DType) int {
-	return min(pageBytes, sumsBytes/roundUp(rows, pl.rows)) / t.Size()
+	return min(pageBytes, sumsBytes/ints.RoundUp(rows, pl.rows)) / t.Size()
 }
 
 // taskBudget returns the cycles that each task of a launch should take.
@@ -240,7 +243,7 @@ func taskBudget(total float64) float64 { return min(max(total/enoughTasks, short
 // stepCycles estimates one step of depth over a part of the result: two vectors of arithmetic a
 // cycle, or four bytes of operands that are not in the cache.
 func (j *job) stepCycles(rows, columns int) float64 {
-	arithmetic := float64(rows) * float64(ceilDiv(columns, j.lanes)) / 2
+	arithmetic := float64(rows) * float64(ints.CeilDiv(columns, j.lanes)) / 2
 	switch j.elem {
 	case dtype.Int32, dtype.Uint32:
 		arithmetic *= 4

@@ -1,6 +1,9 @@
 package gemm
 
-import "github.com/weft/weft/internal/ir"
+import (
+	"github.com/weft/weft/internal/ints"
+	"github.com/weft/weft/internal/ir"
+)
 
 const lineBytes = 64
 
@@ -31,9 +34,9 @@ func (j *job) newPrefetcher(m *multiplier) *prefetcher {
 	case j.target.Interpreted || m.method == dotted || m.method == streamed:
 		return nil
 	case rightIsCold && last(p.depth).stride[right] == m.width:
-		side, rate = right, ceilDiv(m.width, ceilDiv(sharing, m.rows))
+		side, rate = right, ints.CeilDiv(m.width, ints.CeilDiv(sharing, m.rows))
 	case leftIsCold && len(p.depth) == 1 && last(p.rows).stride[left] == depth:
-		side, rate = left, ceilDiv(m.rows, m.taskColumns/m.width)
+		side, rate = left, ints.CeilDiv(m.rows, m.taskColumns/m.width)
 	default:
 		return nil
 	}
@@ -56,7 +59,7 @@ func (f *prefetcher) during(steps *ir.Value, turn int) func(step *ir.Value) {
 	first := f.next.Get()
 	f.next.Set(first.Add(steps.Mul(f.rate)))
 	return func(step *ir.Value) {
-		for line := range ceilDiv(turn*f.bytes, lineBytes) {
+		for line := range ints.CeilDiv(turn*f.bytes, lineBytes) {
 			f.memory.At(first.Add(step.Mul(f.rate)).Add(line * lineBytes / f.memory.Elem.Size())).Streaming(true).Prefetch()
 		}
 	}

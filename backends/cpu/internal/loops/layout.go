@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/backends/cpu/internal/target"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 )
 
 // maxShuffled is the greatest stride at which shuffling whole vectors beats a gather.
@@ -62,7 +63,7 @@ func (l layout) tiled(a access) bool {
 		return false
 	}
 	stride := a.index.Strides[l.axis]
-	return stride == l.width || l.width == l.lanes && abs(stride) > 1
+	return stride == l.width || l.width == l.lanes && ints.Abs(stride) > 1
 }
 
 // stepped reports whether a is a load that picks its lanes out of a few whole vectors.
@@ -104,7 +105,7 @@ func chooseLayout(g *fusion.Group, t target.Target) layout {
 
 // offsetBytes returns the size of the integers that it takes to address lanes along axis.
 func offsetBytes(g *fusion.Group, axis int) int {
-	far := func(a fusion.Affine) bool { return a.Strides != nil && abs(a.Strides[axis]) >= math.MaxInt32/64 }
+	far := func(a fusion.Affine) bool { return a.Strides != nil && ints.Abs(a.Strides[axis]) >= math.MaxInt32/64 }
 	wide := slices.ContainsFunc(g.Stores, func(s fusion.Store) bool { return far(s.Index) })
 	for _, e := range g.Exprs {
 		wide = wide || far(e.Index) || slices.ContainsFunc(e.Region, func(b fusion.Bound) bool { return far(b.Affine) }) ||
@@ -138,7 +139,7 @@ func (m model) price(l layout) float64 {
 		vector += extra
 	}
 	length := g.Shape[l.axis]
-	price := (vector*float64(ceilDiv(length, l.lanes)) + loopStart) / float64(length)
+	price := (vector*float64(ints.CeilDiv(length, l.lanes)) + loopStart) / float64(length)
 	if l.axis >= len(g.Kept()) {
 		for _, e := range g.Exprs {
 			if e.Kind == fusion.Reduce {
@@ -173,9 +174,5 @@ func (m model) surcharge(l layout, a access) int {
 	}
 	return cost
 }
-
-func abs(x int) int { return max(x, -x) }
-
-func ceilDiv(x, y int) int { return (x + y - 1) / y }
 
 func log2(x int) int { return bits.Len(uint(x)) - 1 }

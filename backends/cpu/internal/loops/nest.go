@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 )
 
@@ -143,11 +144,11 @@ func (n *nest) cut(axes []int, iterations int) (tasks int) {
 	tasks = 1
 	for i, axis := range slices.Backward(axes) {
 		length, step := n.Group.Shape[axis], n.step(axis)
-		steps, most := ceilDiv(length, step), max(iterations, 1)
+		steps, most := ints.CeilDiv(length, step), max(iterations, 1)
 		if axis == n.axis && n.crossed(axes) {
 			most = min(most, n.crossedSteps())
 		}
-		taken := ceilDiv(steps, ceilDiv(steps, most))
+		taken := ints.CeilDiv(steps, ints.CeilDiv(steps, most))
 		iterations /= taken
 		// Less than a step at the end joins the last box, so that moving back stays inside it.
 		extents[i], counts[i] = taken*step, max(length-step, 0)/(taken*step)+1
@@ -167,8 +168,8 @@ func (n *nest) cut(axes []int, iterations int) (tasks int) {
 func (n *nest) crossed(axes []int) bool {
 	for _, a := range n.accesses {
 		for _, axis := range axes {
-			stride := abs(a.index.Strides[axis])
-			if stride == 1 && abs(a.index.Strides[n.axis]) > 1 && n.step(axis) < n.Group.Shape[axis] {
+			stride := ints.Abs(a.index.Strides[axis])
+			if stride == 1 && ints.Abs(a.index.Strides[n.axis]) > 1 && n.step(axis) < n.Group.Shape[axis] {
 				return true
 			}
 		}
@@ -182,7 +183,7 @@ func (n *nest) crossedSteps() int {
 	if slices.ContainsFunc(n.accesses, n.followsLanes) {
 		return 16
 	}
-	return ceilDiv(32, n.step(n.axis))
+	return ints.CeilDiv(32, n.step(n.axis))
 }
 
 // walk visits the task's box along axes, from p. before, if it is not nil, is called ahead of each

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/emit"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 )
 
@@ -141,7 +142,7 @@ func (s *pass) blocks(lo, hi *ir.Value, step, count int, term func(*ir.Value) te
 	if count <= serialRun || !slices.ContainsFunc(s.reducers, emit.Reducer.Rounds) {
 		return s.loop(nil, lo, hi, step, term)
 	}
-	return s.blocks(lo, hi, step*serialRun, ceilDiv(count, serialRun), func(start *ir.Value) terms {
+	return s.blocks(lo, hi, step*serialRun, ints.CeilDiv(count, serialRun), func(start *ir.Value) terms {
 		return s.loop(nil, start, start.Add(step*serialRun).Min(hi), step, term)
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 )
 
 const (
@@ -95,7 +96,7 @@ func (n *nest) ownCost(i int) int {
 	switch e := &n.Group.Exprs[i]; {
 	case e.Kind == fusion.Apply:
 		return e.Op.Cost()
-	case e.Kind == fusion.Gather, e.Kind == fusion.Load && abs(e.Index.Strides[n.axis]) > 1 && !n.tiled(loadOf(e, i)):
+	case e.Kind == fusion.Gather, e.Kind == fusion.Load && ints.Abs(e.Index.Strides[n.axis]) > 1 && !n.tiled(loadOf(e, i)):
 		return max(graph.OpGather.Cost(), worthSaving)
 	}
 	return 1

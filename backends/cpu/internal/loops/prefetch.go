@@ -1,6 +1,9 @@
 package loops
 
-import "github.com/weft/weft/internal/emit"
+import (
+	"github.com/weft/weft/internal/emit"
+	"github.com/weft/weft/internal/ints"
+)
 
 // A processor's own prefetcher rests while a pass works in cache, and cannot follow a walk across
 // many rows. Those are the cases for prefetching; a plain stream gains nothing from it.
@@ -43,7 +46,7 @@ func (n *nest) prefetchRow(p *emit.Point) {
 	if n.width > 0 || len(kept) == 0 || !n.prefetches() {
 		return
 	}
-	axis, ahead := kept[len(kept)-1], ceilDiv(pointsAhead, g.RowLen())
+	axis, ahead := kept[len(kept)-1], ints.CeilDiv(pointsAhead, g.RowLen())
 	if !n.sharesRow() {
 		// Narrow columns are done before a prefetch beside them would arrive.
 		if ahead = vectorsAhead * n.lanes; g.Shape[axis] <= 4*ahead && len(kept) > 1 {

@@ -2,6 +2,7 @@ package loops
 
 import (
 	"github.com/weft/weft/internal/emit"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 )
 
@@ -46,7 +47,7 @@ func (n *nest) rowVectors() int {
 		return n.Group.RowLen()
 	}
 	length := n.Group.Shape[n.axis]
-	return n.Group.RowLen() / length * ceilDiv(length, n.lanes)
+	return n.Group.RowLen() / length * ints.CeilDiv(length, n.lanes)
 }
 
 // acrossLanes combines the lanes of an accumulator, in a butterfly.

@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 )
 
@@ -34,10 +35,10 @@ func Scan(g *fusion.Group, l *fusion.Lowering, t target.Target) {
 
 	k := l.Kernel("scan", 1, ir.I64)
 	b := scanBuilder{emit.NewScanner(emit.New(k, g), s), k, s, lanes, len(s.Input.Shape) - 1, k.Size(s.Chunk)}
-	pieces, vectors, body := s.Chunks(), ceilDiv(s.Chunk, lanes), b.along
+	pieces, vectors, body := s.Chunks(), ints.CeilDiv(s.Chunk, lanes), b.along
 	if s.Across() {
-		columns := ceilDiv(pieces[b.last], lanes)
-		pieces[b.last], vectors, body = ceilDiv(columns, scanStrip), s.Chunk*min(columns, scanStrip), b.across
+		columns := ints.CeilDiv(pieces[b.last], lanes)
+		pieces[b.last], vectors, body = ints.CeilDiv(columns, scanStrip), s.Chunk*min(columns, scanStrip), b.across
 	}
 	b.launch(pieces, max(taskWork/(vectors*(g.Cost()+16)), 1), body)
 }
@@ -56,7 +57,7 @@ func (b scanBuilder) launch(pieces graph.Shape, perTask int, body func(piece []*
 	grid, share := emit.NewGrid(k, pieces), k.Size(perTask)
 	first := k.Group().Convert(k.IndexType.Elem).Mul(share)
 	k.For(first, first.Add(share).Min(k.Size(pieces.Size())), 1, func(i *ir.Value) { body(grid.Coords(i)) })
-	k.Launch(ceilDiv(pieces.Size(), perTask))
+	k.Launch(ints.CeilDiv(pieces.Size(), perTask))
 }
 
 // span returns the range of an axis that a piece covers, if pieces are length long there.

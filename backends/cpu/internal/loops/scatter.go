@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 )
 
@@ -27,7 +28,7 @@ func Scatter(a *fusion.Anchor, l *fusion.Lowering, t target.Target) {
 	if slices.Contains(shape, 0) {
 		return
 	}
-	count := max(serialUpdates, ceilDiv(shape[axis], 1024))
+	count := max(serialUpdates, ints.CeilDiv(shape[axis], 1024))
 	for start := 0; start < shape[axis]; start += count {
 		g, serial := scatterGroup(a, start, min(count, shape[axis]-start))
 		vectors := layout{lanes: 1, axis: -1}

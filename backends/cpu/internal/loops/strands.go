@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 )
 
@@ -27,7 +28,7 @@ func (n *nest) strands(axis, points, most int) int {
 	}
 	inputs, pages := 0, most
 	for _, a := range n.accesses {
-		switch step := abs(a.index.Strides[axis]) * a.buffer.DType.Size(); {
+		switch step := ints.Abs(a.index.Strides[axis]) * a.buffer.DType.Size(); {
 		case a.store || step == 0 || a.bytes(n.Group) < streamBytes/24:
 		case step > lineBytes:
 			return 1

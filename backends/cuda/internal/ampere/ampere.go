@@ -12,6 +12,7 @@ import (
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/product"
 	"github.com/weft/weft/kernels/portable"
 )
@@ -97,7 +98,7 @@ func (d device) packMatMul(a fusion.Anchor) product.Product {
 		if i == 1 && f.AlongDepth {
 			slices.Reverse(order[len(order)-2:])
 		}
-		a.Operands[i] = product.Pack(d.lowering, v, a.DType, order, roundUp(v.Shape[order[len(order)-1]], lanes), d.portably)
+		a.Operands[i] = product.Pack(d.lowering, v, a.DType, order, ints.RoundUp(v.Shape[order[len(order)-1]], lanes), d.portably)
 		a.Operands[i].Shape, packed[i] = v.Shape, true
 	}
 	p = product.Of(&a)
@@ -115,9 +116,9 @@ func (d device) packConvolution(a fusion.Anchor) product.Product {
 	x, filter, p := a.Operands[0], a.Operands[1], product.Of(&a)
 	channels, run := filter.Shape[2], 1
 	if a.DType.Size() == 2 {
-		run = min(roundUp(channels, 4), 8)
+		run = min(ints.RoundUp(channels, 4), 8)
 	}
-	padding := roundUp(channels, run) - channels
+	padding := ints.RoundUp(channels, run) - channels
 	inPlace := func(v fusion.View, f product.Factor) bool {
 		return v.Buffer.DType == a.DType && padding == 0 && f.Run >= run && (f.AlongDepth || channels == 1)
 	}
@@ -134,8 +135,8 @@ func (d device) packConvolution(a fusion.Anchor) product.Product {
 // multiply launches the pipeline. If the plan cuts the depth into parts, they are added afterwards,
 // in a fixed order.
 func (d device) multiply(g *fusion.Group, p product.Product, t plan) {
-	span := roundUp(ceilDiv(p.Depth, t.parts), t.depth)
-	parts := ceilDiv(p.Depth, span)
+	span := ints.RoundUp(ints.CeilDiv(p.Depth, t.parts), t.depth)
+	parts := ints.CeilDiv(p.Depth, span)
 	if parts == 1 {
 		d.pipeline(g, p, t, span, nil)
 		return
@@ -144,10 +145,6 @@ func (d device) multiply(g *fusion.Group, p product.Product, t plan) {
 	d.pipeline(g, p, t, span, partial)
 	d.portably(product.SumOfParts(g, partial, parts))
 }
-
-func ceilDiv(n, by int) int { return (n + by - 1) / by }
-
-func roundUp(n, unit int) int { return ceilDiv(n, unit) * unit }
 
 // evenPart returns the greatest power of two that divides n, up to most, which is one itself.
 func evenPart(n, most int) int { return (n | most) & -(n | most) }

@@ -5,6 +5,7 @@ import (
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/internal/product"
 )
@@ -40,7 +41,7 @@ func (d device) pipeline(g *fusion.Group, p product.Product, t plan, span int, p
 	// Neighbouring workgroups go down a band of rows before they move across, and so share more
 	// of what they read.
 	rows, columns := t.count(p)
-	parts, band := ceilDiv(p.Depth, span), evenPart(rows, 8)
+	parts, band := ints.CeilDiv(p.Depth, span), evenPart(rows, 8)
 	at := emit.NewGrid(k.Kernel, []int{parts, p.Batches, rows / band, columns, band}).Coords(k.Group())
 	part, batch := at[0], at[1]
 	a.first, b.first = at[2].Mul(k.Size(band)).Add(at[4]).Mul(t.rows), at[3].Mul(t.columns)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft/weft/backends/cuda/internal/sm80"
 	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/product"
 )
 
@@ -23,7 +24,7 @@ func (t tile) threads() int { return t.rows / t.warpRows * (t.columns / t.warpCo
 
 // count returns the number of tiles along each axis of p.
 func (t tile) count(p product.Product) (rows, columns int) {
-	return ceilDiv(p.M, t.rows), ceilDiv(p.N, t.columns)
+	return ints.CeilDiv(p.M, t.rows), ints.CeilDiv(p.N, t.columns)
 }
 
 // family is the tiles of one kind of arithmetic.
@@ -112,7 +113,7 @@ func (d device) plans(p product.Product, elem dtype.DType, manyCopies bool) []pl
 			continue
 		}
 		rows, columns := t.count(p)
-		whole := plan{tile: t, tensor: f.tensor, parts: ceilDiv(p.Depth, longestPart)}
+		whole := plan{tile: t, tensor: f.tensor, parts: ints.CeilDiv(p.Depth, longestPart)}
 		cut := whole
 		cut.parts = max(whole.parts, min(d.ComputeUnits*t.resident/(p.Batches*rows*columns), p.Depth/(4*t.depth)))
 		whole.cycles, cut.cycles = d.estimate(p, elem, f, whole), d.estimate(p, elem, f, cut)
@@ -157,8 +158,8 @@ func (d device) estimate(p product.Product, elem dtype.DType, f family, t plan) 
 		launch        = 5000
 	)
 	rows, columns := t.count(p)
-	turns := float64(ceilDiv(p.Batches*rows*columns*t.parts, d.ComputeUnits))
-	span, area := float64(roundUp(ceilDiv(p.Depth, t.parts), t.depth)), float64(t.rows*t.columns)
+	turns := float64(ints.CeilDiv(p.Batches*rows*columns*t.parts, d.ComputeUnits))
+	span, area := float64(ints.RoundUp(ints.CeilDiv(p.Depth, t.parts), t.depth)), float64(t.rows*t.columns)
 	warps := min(turns, float64(t.resident)) * float64(t.threads()/sm80.Warp)
 	busy := min(warps/4, 0.6+warps/20, 1) // there are four schedulers, and each likes a choice of warps
 	step := max(area/(f.rate*t.speed*busy), float64((t.rows+t.columns)*elem.Size())/bytesPerCycle)

@@ -17,6 +17,7 @@ import (
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/emit/attend"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/product"
 	"github.com/weft/weft/kernels/portable"
 )
@@ -51,7 +52,7 @@ func Lower(g *fusion.Group, l *fusion.Lowering, device target.Target) bool {
 	}
 	for _, v := range []*fusion.View{&p.Q, &p.K, &p.V} {
 		if !contiguous(*v, chunk) || v.Shape[3]%chunk != 0 {
-			*v = product.Pack(l, *v, g.Anchor.DType, []int{0, 1, 2, 3}, roundUp(v.Shape[3], chunk), func(copying *fusion.Group) {
+			*v = product.Pack(l, *v, g.Anchor.DType, []int{0, 1, 2, 3}, ints.RoundUp(v.Shape[3], chunk), func(copying *fusion.Group) {
 				_ = portable.Lower(copying, l, device.Limits) // a map fits any device that has tensor cores
 			})
 		}
@@ -76,7 +77,7 @@ func candidates(p attend.Problem, device target.Target) []tiling {
 	warps, groups := warpTilings(p, device), groupTilings(p, device)
 	// Only mma.sync has small tiles, stacks the heads that share keys, and splits the keys. That
 	// outweighs wgmma's speed when the queries are few.
-	if p.Queries <= 2*stripRows || p.Batch*p.Heads*ceilDiv(p.Queries, sm90.MMARows) < device.ComputeUnits {
+	if p.Queries <= 2*stripRows || p.Batch*p.Heads*ints.CeilDiv(p.Queries, sm90.MMARows) < device.ComputeUnits {
 		return slices.Concat(warps, groups)
 	}
 	return slices.Concat(groups, warps)
@@ -85,7 +86,7 @@ func candidates(p attend.Problem, device target.Target) []tiling {
 // ranked sorts tilings by the time that they should take, given that of one tile on a
 // multiprocessor that has others to work on too.
 func ranked[T tiling](p attend.Problem, device target.Target, tilings []T, time func(T) float64) []tiling {
-	cost := func(t T) float64 { return float64(ceilDiv(p.Tiles(t.cut(p)), device.ComputeUnits)) * time(t) }
+	cost := func(t T) float64 { return float64(ints.CeilDiv(p.Tiles(t.cut(p)), device.ComputeUnits)) * time(t) }
 	slices.SortStableFunc(tilings, func(a, b T) int { return cmp.Compare(cost(a), cost(b)) })
 	list := make([]tiling, len(tilings))
 	for i, t := range tilings {
@@ -101,7 +102,3 @@ func contiguous(v fusion.View, n int) bool {
 
 // padded returns the length of a head's row in shared memory.
 func padded(size int) int { return max(fusion.Bucket(size), 32) }
-
-func ceilDiv(n, by int) int { return (n + by - 1) / by }
-
-func roundUp(n, unit int) int { return ceilDiv(n, unit) * unit }

@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/backends/cuda/internal/target"
 	"github.com/weft/weft/internal/emit/attend"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 )
 
@@ -39,7 +40,7 @@ func groupTilings(p attend.Problem, device target.Target) []tiling {
 // fits counts a thread's sums, scores, rounded weights and bias, and leaves room for the rest.
 func (t groupTiling) fits(p attend.Problem, device target.Target) bool {
 	const rest = 32
-	sums, others := roundUp(p.Width, stripRows)/2, t.keys/2+t.keys/4
+	sums, others := ints.RoundUp(p.Width, stripRows)/2, t.keys/2+t.keys/4
 	if p.HasBias {
 		others += t.keys / 2
 	}
@@ -72,7 +73,7 @@ func (t groupTiling) lower(p attend.Problem, l *fusion.Lowering, device target.T
 	// A workgroup stays, and loads its next tile while it finishes one. A head's causal tiles differ
 	// in length, and a number of workgroups with no factor of theirs gives each every length in turn.
 	groups := min(p.Tiles(cut), device.ComputeUnits)
-	for p.Causal && groups < p.Tiles(cut) && gcd(groups, ceilDiv(p.Queries, cut.Rows)) > 1 {
+	for p.Causal && groups < p.Tiles(cut) && gcd(groups, ints.CeilDiv(p.Queries, cut.Rows)) > 1 {
 		groups--
 	}
 
@@ -149,7 +150,7 @@ func (w *workgroup) consume(warp *ir.Value) {
 	elem, inTurn := p.Group.Anchor.DType, w.takeTurns(consumer)
 	w.eachTile(func(tile *attend.Tile, first *ir.Value) {
 		s := newStrip(w.k, p, tile, warp.Mul(stripRows))
-		dots, sums := sm90.NewAccumulator(b, elem, w.keys), sm90.NewAccumulator(b, elem, roundUp(p.Width, stripRows))
+		dots, sums := sm90.NewAccumulator(b, elem, w.keys), sm90.NewAccumulator(b, elem, ints.RoundUp(p.Width, stripRows))
 		queries, releaseQueries := w.queries.take()
 		queries = queries.From(consumer.Mul(sm90.MMARows), 0)
 		rounded := make([]sm90.FragmentVar, w.keys/sm90.MMADepth)

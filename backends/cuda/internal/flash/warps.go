@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/backends/cuda/internal/target"
 	"github.com/weft/weft/internal/emit/attend"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 )
 
@@ -87,7 +88,7 @@ func (w *warp) run() {
 	fetch(k.Int(0), tile.From)
 	w.await()
 
-	strips, sums := make([]*strip, w.strips), w.zeros(roundUp(p.Width, stripRows))
+	strips, sums := make([]*strip, w.strips), w.zeros(ints.RoundUp(p.Width, stripRows))
 	for i := range strips {
 		strips[i] = newStrip(k, p, tile, w.first.Add(i*stripRows))
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/internal/product"
 	"github.com/weft/weft/kernels/portable"
@@ -61,7 +62,7 @@ func isBroadcast(v fusion.View) bool {
 // open packs the operands that the copy engine cannot reach.
 func (c conv) open() factors {
 	// Padding to whole slices keeps each line of a copy within one line of the cache.
-	channels := roundUp(c.filter.Shape[2], sliceDepth(c.filter.Shape[2]))
+	channels := ints.RoundUp(c.filter.Shape[2], sliceDepth(c.filter.Shape[2]))
 	pack := func(v fusion.View, order ...int) fusion.View {
 		return product.Pack(c.lowering, v, v.Buffer.DType, order, channels, c.lowerMap)
 	}
@@ -81,7 +82,7 @@ func (c conv) open() factors {
 func (c conv) folded(channels int) conv {
 	pad := func(v fusion.View, order []int, across, width, before int) fusion.View {
 		shape, corner := slices.Clone(v.Shape), make([]int, 4)
-		shape[across], shape[across+1], corner[across] = roundUp(width, sm90.Alignment), channels, before
+		shape[across], shape[across+1], corner[across] = ints.RoundUp(width, sm90.Alignment), channels, before
 		v = product.Pad(c.lowering, v, v.Buffer.DType, order, shape, corner, c.lowerMap)
 		v.Shape[across+1], v.Strides[across+1] = c.filter.Shape[1]*channels, 1
 		return v

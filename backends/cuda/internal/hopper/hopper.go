@@ -14,6 +14,7 @@ import (
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/product"
 )
 
@@ -83,10 +84,6 @@ func isHalf(anchor *fusion.Anchor) bool {
 // only splitting the depth would keep the device busy.
 func (p *problem) needsSplitting(t target.Target) bool {
 	const thin, deep = 8, 2048
-	tiles := p.batches * ceilDiv(p.m, sm90.MMARows) * ceilDiv(p.n, sm90.MMARows)
+	tiles := p.batches * ints.CeilDiv(p.m, sm90.MMARows) * ints.CeilDiv(p.n, sm90.MMARows)
 	return min(p.m, p.n) < thin || p.runs*p.runDepth >= deep && 4*tiles <= t.ComputeUnits
 }
-
-func ceilDiv(n, by int) int { return (n + by - 1) / by }
-
-func roundUp(n, to int) int { return ceilDiv(n, to) * to }

@@ -5,6 +5,7 @@ import (
 	"github.com/weft/weft/backends/cuda/internal/target"
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 )
 
@@ -75,7 +76,7 @@ func launch(g *fusion.Group, l *fusion.Lowering, device target.Target, p *proble
 // walk numbers the tiles band by band, and within a band row by row. A cluster's lie one below another.
 func (k *kernel) walk() func(tile *ir.Value) place {
 	p, bandWidth := k.problem, bandColumns/k.columns
-	down, across := ceilDiv(p.m, k.cluster*k.rows), k.Size(ceilDiv(p.n, k.columns))
+	down, across := ints.CeilDiv(p.m, k.cluster*k.rows), k.Size(ints.CeilDiv(p.n, k.columns))
 	bands, batches := emit.NewDivisor(k.Kernel, p.batches*down*bandWidth), emit.NewDivisor(k.Kernel, down)
 	return func(tile *ir.Value) place {
 		band, within := bands.DivMod(tile)

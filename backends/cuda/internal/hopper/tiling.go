@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/backends/cuda/internal/sm90"
 	"github.com/weft/weft/backends/cuda/internal/target"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 )
 
 const (
@@ -84,7 +85,7 @@ func (t tiling) cycles(p *problem, g *fusion.Group, device target.Target) float6
 	if t.warpgroups == 1 { // a lone warp cannot keep its scheduler busy
 		finish *= 1.5
 	}
-	turns, start := float64(ceilDiv(t.count(p), device.ComputeUnits/t.cluster)), float64((t.cluster-1)*clusterStart)
+	turns, start := float64(ints.CeilDiv(t.count(p), device.ComputeUnits/t.cluster)), float64((t.cluster-1)*clusterStart)
 	switch {
 	case t.teams > 1: // taking turns hides about half of the shorter phase
 		return start + turns*max(products, finish) + (turns+1)*min(products, finish)/2
@@ -96,11 +97,11 @@ func (t tiling) cycles(p *problem, g *fusion.Group, device target.Target) float6
 
 // count returns the tiles of a problem, those of a cluster as one.
 func (t tiling) count(p *problem) int {
-	return p.batches * ceilDiv(p.m, t.cluster*t.rows) * ceilDiv(p.n, t.columns)
+	return p.batches * ints.CeilDiv(p.m, t.cluster*t.rows) * ints.CeilDiv(p.n, t.columns)
 }
 
 // slices returns how many make up the depth.
-func (t tiling) slices(p *problem) int { return p.runs * ceilDiv(p.runDepth, t.depth) }
+func (t tiling) slices(p *problem) int { return p.runs * ints.CeilDiv(p.runDepth, t.depth) }
 
 // blocks returns the accumulators of a warpgroup.
 func (t tiling) blocks() int { return t.rows / t.warpgroups / sm90.MMARows }
