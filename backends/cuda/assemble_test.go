@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -48,8 +49,13 @@ func (d *dryRun) Run(context.Context, []driver.Call, []driver.Memory, []uint64) 
 func TestEveryTemplateAssembles(t *testing.T) {
 	const samples = 2
 	ptxas := testenv.Tool(t, "ptxas")
+	known, err := exec.CommandContext(t.Context(), ptxas, "--help").Output()
+	require.NoError(t, err)
 	for arch, shared := range map[ptx.Arch]int{60: 48 << 10, 86: 99 << 10, 90: 227 << 10} {
 		t.Run(fmt.Sprint("sm_", arch), func(t *testing.T) {
+			if !bytes.Contains(known, fmt.Appendf(nil, "sm_%d", arch)) {
+				testenv.Missing(t, "this ptxas has dropped the architecture")
+			}
 			limits := portable.Limits{MaxThreads: 1024, SharedBytes: shared, ComputeUnits: 132, SubgroupSize: 32, MaxWorkgroups: maxGroups}
 			d := &dryRun{Device: simgpu.New(), kernels: map[string][]*ir.Kernel{}}
 			d.gpu.target = target.Target{Limits: limits, Arch: arch}

@@ -9,8 +9,8 @@ import (
 	"sync"
 
 	"github.com/weft/weft/backends/cuda/internal/cu"
-	"github.com/weft/weft/backends/cuda/internal/pool"
 	"github.com/weft/weft/backends/cuda/internal/target"
+	"github.com/weft/weft/backends/internal/pool"
 	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/kernels/portable"

@@ -3,17 +3,9 @@ package driver
 
 import (
 	"context"
-	"errors"
 
 	"github.com/weft/weft/internal/fusion"
 	"github.com/weft/weft/internal/ir"
-)
-
-// The kinds of error that any device may return, for errors.Is.
-var (
-	ErrOutOfMemory = errors.New("out of device memory")
-	ErrUnsupported = errors.New("not supported by the device")
-	ErrClosed      = errors.New("the device is closed")
 )
 
 // Device is an open device. Its methods may be called from any goroutine, and none is called
@@ -58,17 +50,8 @@ type Recording interface {
 	Run(ctx context.Context, memory []Memory, scalars []uint64) error
 }
 
-// Info describes a device.
-type Info struct {
-	Backend string // as in Open: "cpu", "cuda"
-	Index   int    // among the back end's devices
-	Name    string // the vendor's name for it
-	ISA     string // the instruction set that its kernels are compiled to, if it has a name
-	Memory  int64  // bytes, or 0 if unknown
-	Host    bool   // its memory is Go memory, and Run finishes its work before it returns
-}
-
-// Memory is a range of device memory.
+// Memory is a range of device memory. A back end whose memory has no addresses makes some up, in
+// which the bytes of one allocation are consecutive. No address is 0.
 type Memory struct {
 	Host    []byte // on a host device
 	Address uint64 // on any other

@@ -106,13 +106,11 @@ func space(m *ir.Memory) string {
 	return ".global"
 }
 
-// qualifiers returns what follows the ld or st that moves some lanes of v.
+// qualifiers returns what follows the ld or st that moves some lanes of v. It ignores the hint of
+// streaming: on an H200, .cs made large maps and rows 2 to 7% slower.
 func (e *emitter) qualifiers(v *ir.Value, lanes int) string {
 	m := v.Access.Memory
 	text := space(m)
-	if !m.Shared && v.Access.Streaming {
-		text += ".cs"
-	}
 	if !m.Shared && !e.buffers[m.Param].written {
 		text += ".nc"
 	}

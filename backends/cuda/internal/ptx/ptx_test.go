@@ -85,11 +85,10 @@ func TestAlignedAccessesAreAsWideAsPossible(t *testing.T) {
 
 func TestWrittenBuffersAreReadCoherently(t *testing.T) {
 	text := source(t, 90, dtype.Float32, func(in, out *ir.Memory, i *ir.Value) {
-		out.At(i).Streaming(true).Store(out.At(i).Load().Add(in.At(i.Add(3)).Streaming(true).Load()))
+		out.At(i).Store(out.At(i).Load().Add(in.At(i.Add(3)).Load()))
 	})
 	assert.Regexp(t, `ld\.global\.b32 \S+ \[%d\d+\+0\]`, text)
-	assert.Regexp(t, `ld\.global\.cs\.nc\.b32 \S+ \[%d\d+\+12\]`, text)
-	assert.Contains(t, text, "st.global.cs.b32")
+	assert.Regexp(t, `ld\.global\.nc\.b32 \S+ \[%d\d+\+12\]`, text)
 }
 
 func TestHeaderAsksForNoMoreThanIsUsed(t *testing.T) {
