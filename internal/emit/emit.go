@@ -20,8 +20,6 @@ type Emitter struct {
 	// Aligned promises that every buffer starts at a multiple of 64 bytes, and that every vector
 	// starts at a coordinate that is a multiple of its lanes.
 	Aligned bool
-	// Streaming marks the contiguous accesses that visit each element once.
-	Streaming bool
 	// Supply, if set, is asked for each expression first. It returns nil unless the template has a
 	// better way to get the value.
 	Supply func(p *Point, expr int) *ir.Value

@@ -99,8 +99,7 @@ func (p *Point) Place(buffer *fusion.Buffer, a *fusion.Affine) ir.Place {
 	case 0:
 		return place
 	case 1:
-		once := a.Axes() == 1<<len(a.Strides)-1
-		return place.Lanes(p.Lanes).Masked(p.Tail).Aligned(p.aligned(a)).Streaming(once && p.emitter.Streaming)
+		return place.Lanes(p.Lanes).Masked(p.Tail).Aligned(p.aligned(a))
 	default:
 		return place.Offsets(p.laneOffsets(a, p.offsetType(stride))).Masked(p.Tail)
 	}
@@ -162,7 +161,7 @@ func (p *Point) gather(e *fusion.Expr) *ir.Value {
 		if p.laneStride(&e.Index) != 0 {
 			place = place.Masked(lanes).Aligned(p.laneStride(&e.Index) == 1 && p.aligned(&e.Index) && e.Stride%p.Lanes == 0)
 		}
-		return place.Streaming(false).Load()
+		return place.Load()
 	}
 	if p.laneStride(&e.Index) != 0 {
 		offsets = offsets.Add(p.laneOffsets(&e.Index, t))

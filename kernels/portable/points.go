@@ -14,14 +14,11 @@ const (
 	loadWords = 32
 	// unrolledCost bounds the instructions of a batch of points, and so the time to compile them.
 	unrolledCost = 2048
-	// streamingPoints is the size of a domain whose data no cache would keep for the next kernel.
-	streamingPoints = 1 << 24
 )
 
 func newEmitter(k kernel, g *fusion.Group) *emit.Emitter {
 	e := emit.New(k.Kernel, g)
 	e.Aligned = true
-	e.Streaming = g.Rows()*g.RowLen() >= streamingPoints
 	return e
 }
 

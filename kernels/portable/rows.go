@@ -14,17 +14,15 @@ func (d device) rows(g *fusion.Group, t teams) {
 	k := d.kernel("rows", t.threads, g.Extent())
 	b := &rowsBuilder{teams: t, k: k, g: g, e: newEmitter(k, g), subgroup: d.SubgroupSize, locate: t.places.in(k)}
 	perPoint, perRow := g.SplitStores()
-	roots, streaming := stages(g), b.e.Streaming
+	roots := stages(g)
 	k.launch(t.groups(), func(group *ir.Value) {
 		if t.backwards {
 			group = k.Size(t.groups() - 1).Sub(group)
 		}
 		b.join(group)
 		for i, pass := range g.Passes() {
-			b.e.Streaming = streaming && (t.held || len(slices.Concat(roots[i+1:]...)) == 0) // not if it is read again
 			b.reduce(b.e.Reducers(pass), roots[i])
 		}
-		b.e.Streaming = streaming
 		if len(perPoint) > 0 {
 			b.sweep(emit.Roots(perPoint), func(points []*emit.Point) { storeAll(g, points, perPoint) })
 		}
