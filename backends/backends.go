@@ -1,4 +1,5 @@
-// Package backends finds and opens the devices that tensors are computed on.
+// Package backends finds and opens the devices that tensors are computed on, and gives programs that
+// work below tensors their buffers, queues and kernels.
 //
 // The CPU is always there. A GPU back end is added by importing its package:
 //
@@ -15,34 +16,17 @@ import (
 	"github.com/weft/weft/internal/driver"
 )
 
-// The kinds of error that a device may return, for errors.Is.
-var (
-	ErrOutOfMemory = driver.ErrOutOfMemory
-	ErrUnsupported = driver.ErrUnsupported
-	ErrClosed      = driver.ErrClosed
-)
-
-// Device is an open device. It is safe to use from many goroutines.
-type Device device.Device
-
-// Info describes a device.
-type Info struct {
-	ID      string // the name that Open takes, such as "cuda:0"
-	Backend string
-	Name    string // the vendor's name for it
-	Memory  int64  // bytes, or 0 if unknown
-}
-
-func describe(info driver.Info) Info {
-	return Info{ID: device.ID(info), Backend: info.Backend, Name: info.Name, Memory: info.Memory}
+type settings struct {
+	driver.Options
+	required Capability
 }
 
 // Option is a setting for Open.
-type Option struct{ apply func(*driver.Options) error }
+type Option struct{ apply func(*settings) error }
 
 // Threads limits the threads that the CPU works on. A GPU ignores it.
 func Threads(n int) Option {
-	return Option{func(o *driver.Options) error {
+	return Option{func(o *settings) error {
 		if n < 1 {
 			return fmt.Errorf("backends: %d threads; at least one is needed", n)
 		}
@@ -54,24 +38,40 @@ func Threads(n int) Option {
 // TF32 lets a GPU round the operands of float32 matrix products, convolutions and attention to 11
 // significant bits, which makes them several times faster. A device that cannot ignores it.
 func TF32() Option {
-	return Option{func(o *driver.Options) error {
+	return Option{func(o *settings) error {
 		o.TF32 = true
 		return nil
 	}}
 }
 
+// Require has Open refuse a device that lacks any of the capabilities, with an ErrUnsupported that
+// names them. "auto" moves on to the next device.
+func Require(capabilities Capability) Option {
+	return Option{func(o *settings) error {
+		if unknown := capabilities &^ driver.AllCapabilities; unknown != 0 {
+			return fmt.Errorf("backends: %w: %#x is no capability", ErrArgument, uint64(unknown))
+		}
+		o.required |= capabilities
+		return nil
+	}}
+}
+
 // Open opens a device: "cpu", a back end such as "cuda", one of a back end's devices such as
-// "cuda:1", or "auto", which is the best GPU that opens, and else the CPU.
+// "cuda:1", or "auto".
+//
+// "auto" is the best GPU that opens, and else the CPU. It tries a vendor's own back end first, and
+// loads no driver beyond the one that serves. It takes a software device only for a capability that
+// is required and that the CPU lacks.
 //
 // Without Threads, "cpu" is the default CPU, which data is on until it is moved. Every other call
 // opens a device of its own, whose tensors do not mix with another's.
 func Open(name string, options ...Option) (*Device, error) {
-	var settings driver.Options
+	var s settings
 	for _, option := range options {
 		if option.apply == nil {
 			continue
 		}
-		if err := option.apply(&settings); err != nil {
+		if err := option.apply(&s); err != nil {
 			return nil, err
 		}
 	}
@@ -80,71 +80,61 @@ func Open(name string, options ...Option) (*Device, error) {
 	if numbered && (err != nil || index < 0 || backend == "auto" || backend == "cpu" && index > 0) {
 		return nil, fmt.Errorf("backends: there is no device %q", name)
 	}
+	if backend == "auto" {
+		return s.openBest()
+	}
 	names := []string{"auto"}
 	for _, b := range driver.Backends() {
 		names = append(names, b.Name)
-		if b.Name != backend && backend != "auto" {
+		if b.Name != backend {
 			continue
 		}
-		if b.Name == "cpu" && settings.Threads == 0 {
-			return (*Device)(device.Default()), nil
-		}
-		opened, err := b.Open(index, settings)
-		if err == nil {
-			return (*Device)(device.New(opened)), nil
-		}
-		if backend != "auto" {
+		d, err := s.open(b, index)
+		if err != nil {
 			return nil, fmt.Errorf("backends: opening %q: %w", name, err)
 		}
+		return d, nil
 	}
 	return nil, fmt.Errorf("backends: unknown device %q; this program has %s (import a GPU's back end to add it)",
 		name, strings.Join(names, ", "))
 }
 
-// Devices lists the devices that Open can open, the best first. The list is never empty. The error
-// says, for each imported back end that has no device, why not.
-func Devices() ([]Info, error) {
-	var infos []Info
-	var missing []error
-	for _, b := range driver.Backends() {
-		found, err := b.List()
+func (s settings) openBest() (*Device, error) {
+	var refusals []error
+	for c, err := range candidates {
 		if err != nil {
-			missing = append(missing, fmt.Errorf("%s: %w", b.Name, err))
+			refusals = append(refusals, err)
+			continue
 		}
-		for _, info := range found {
-			infos = append(infos, describe(info))
+		if err = s.check(c.info); err == nil {
+			var d *Device
+			if d, err = s.open(c.backend, c.info.Index); err == nil {
+				return d, nil
+			}
 		}
+		refusals = append(refusals, fmt.Errorf("%s: %w", device.ID(c.info), err))
 	}
-	return infos, errors.Join(missing...)
+	return nil, fmt.Errorf("backends: no device has %v:\n%w", s.required, errors.Join(refusals...))
 }
 
-func (d *Device) inner() *device.Device { return (*device.Device)(d) }
-
-// Info describes the device.
-func (d *Device) Info() Info {
-	if !d.inner().Valid() {
-		return Info{}
+func (s settings) open(b driver.Backend, index int) (*Device, error) {
+	d := device.Default()
+	if b.Name != "cpu" || s.Threads != 0 {
+		opened, err := b.Open(index, s.Options)
+		if err != nil {
+			return nil, err
+		}
+		d = device.New(opened)
 	}
-	return describe(d.inner().Info())
+	if err := s.check(d.Info()); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return (*Device)(d), nil
 }
 
-// String returns the device's ID.
-func (d *Device) String() string { return d.Info().ID }
-
-// Sync waits until the device has finished all the evaluations that have returned. Reading a result
-// waits by itself, so this is for timing.
-func (d *Device) Sync() error {
-	if !d.inner().Valid() {
-		return ErrClosed
+func (s settings) check(info driver.Info) error {
+	if lacking := s.required &^ info.Capabilities; lacking != 0 {
+		return fmt.Errorf("%w: %s lacks %v", ErrUnsupported, info.Name, lacking)
 	}
-	return d.inner().Sync()
-}
-
-// Close waits for the work under way and frees the device's memory. Using its tensors afterwards is
-// an error. Closing again does nothing, and neither does closing the default CPU.
-func (d *Device) Close() error {
-	if !d.inner().Valid() {
-		return nil
-	}
-	return d.inner().Close()
+	return nil
 }

@@ -54,6 +54,8 @@ const (
 	SPIRV   // from SPIR-V for Vulkan
 	PTX     // from PTX
 	CUDAC   // from CUDA C++
+
+	AllCapabilities Capability = 1<<iota - 1
 )
 
 var capabilityNames = []string{
