@@ -44,7 +44,7 @@ type device struct {
 func Open(options driver.Options) driver.Device {
 	d := &device{isa: amd64.Detect(), target: target.Interpreter(), threads: max(options.Threads, 0)}
 	if d.isa != amd64.None {
-		d.target = target.Target{VectorBytes: d.isa.VectorBytes(), Registers: d.isa.Registers()}
+		d.target = target.Target{VectorBytes: d.isa.VectorBytes(), Registers: d.isa.Registers(), Zen: amd64.IsAMD()}
 	}
 	return d
 }
@@ -53,7 +53,7 @@ var isaNames = map[amd64.ISA]string{amd64.None: "interpreted", amd64.AVX2: "AVX2
 
 func (d *device) Info() driver.Info {
 	name := fmt.Sprintf("%s (%s)", runtime.GOARCH, isaNames[d.isa])
-	return driver.Info{Backend: "cpu", Name: name, ISA: isaNames[d.isa], Memory: machineMemory(), Host: true}
+	return driver.Info{Backend: "cpu", Name: name, ISA: isaNames[d.isa], Memory: machineMemory(), Host: true, Capabilities: driver.Float64}
 }
 
 func (d *device) Lower(g *fusion.Group, l *fusion.Lowering) error {

@@ -62,7 +62,7 @@ func open(index int, options driver.Options) (driver.Device, error) {
 }
 
 func infoOf(index int, p cu.Properties) driver.Info {
-	return driver.Info{Backend: backendName, Index: index, Name: p.Name, ISA: fmt.Sprintf("sm_%d", archOf(p)), Memory: p.Memory}
+	return driver.Info{Backend: backendName, Index: index, Name: p.Name, ISA: fmt.Sprintf("sm_%d", archOf(p)), Memory: p.Memory, Capabilities: driver.Float64}
 }
 
 func archOf(p cu.Properties) ptx.Arch { return ptx.Arch(10*p.Major + p.Minor) }

@@ -194,7 +194,7 @@ func (d *Device) Compile(launches []fusion.Launch) ([]driver.Call, error) {
 			continue
 		}
 		if waiting[key] == nil {
-			if err := inspect(launch.Kernel); err != nil {
+			if err := d.inspect(launch.Kernel); err != nil {
 				return nil, err
 			}
 			fresh, keys = append(fresh, launch.Kernel), append(keys, key)
@@ -218,7 +218,10 @@ func (d *Device) Compile(launches []fusion.Launch) ([]driver.Call, error) {
 	return calls, nil
 }
 
-func inspect(k *ir.Kernel) error {
+func (d *Device) inspect(k *ir.Kernel) error {
+	if err := d.checkTypes(k); err != nil {
+		return err
+	}
 	if debug.On(debug.IR) {
 		debug.Printf("%v", k)
 	}

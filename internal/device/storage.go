@@ -108,6 +108,9 @@ func (d *Device) Borrow(bytes int) (driver.Memory, error) {
 		return driver.Memory{}, err
 	}
 	defer d.leave()
+	if err := d.CheckSize(bytes); err != nil {
+		return driver.Memory{}, err
+	}
 	if d.live.Load() > d.collectAt.Load() {
 		d.collect()
 	}

@@ -46,7 +46,7 @@ func NewWith(limits portable.Limits) driver.Device {
 }
 
 func (g *gpu) Info() driver.Info {
-	return driver.Info{Backend: "simgpu", Name: "simulated GPU", Memory: capacity}
+	return driver.Info{Backend: "simgpu", Name: "simulated GPU", Memory: capacity, Capabilities: driver.Float64}
 }
 
 func (g *gpu) Alloc(size int) (driver.Memory, error) {
