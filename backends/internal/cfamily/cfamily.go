@@ -1,0 +1,81 @@
+// Package cfamily prints the kernel IR as C, for the GPU languages that are dialects of it.
+//
+// Each lane of a value is a C variable of its own, and vector types appear only in accesses to
+// memory. Integers are held unsigned, so that they wrap, and are cast where their sign matters.
+// Memory is taken to be little-endian.
+package cfamily
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ir"
+)
+
+// Dialect is how one language spells what C leaves open, and what one device offers of it. The
+// comment on a format lists its operands.
+type Dialect struct {
+	// Options is what the compiler must be told for the source to mean what the IR does.
+	Options string
+	// SubgroupSize is the number of threads that can exchange values, or 0 if none can.
+	SubgroupSize int
+
+	name     string
+	preamble string
+	enable   map[capability]string // what turns on each capability that the device has
+
+	entry       string // name, threads, parameters
+	bufferParam string // name, "const " or "", "restrict " or ""
+	bufferStart string // name; gives a pointer to the first byte
+	scalarParam string // name; declares 64 unsigned bits
+
+	global, shared string // the address spaces of pointers
+	sharedArray    string // type, name, length; aligned for the widest access
+
+	types      map[dtype.DType]string // of bools, integers, float32 and float64
+	longSuffix string                 // of a 64-bit literal
+	vectorType string                 // type, lanes
+	makeVector string                 // vector type, list of lanes
+	bitcast    string                 // type, value
+
+	group, thread, barrier string
+	exchange               string // value, distance
+	subgroupAttribute      string // of a kernel that exchanges
+	functions              map[ir.Op]string
+	atomics                map[atomic]string // type, address space, address, value
+
+	inline           string // starts the definition of a helper
+	fromHalf, toHalf string // the bodies of helpers, from the bits h and from the float x
+}
+
+// capability is something that a device may lack. Its text names it in an error.
+type capability string
+
+const (
+	float64s  capability = "float64"
+	atomics64 capability = "atomics on int64 and uint64"
+	exchanges capability = "subgroup shuffles"
+)
+
+// atomic is an atomic operation on integers of a size in bytes.
+type atomic struct {
+	op   ir.Op
+	size int
+}
+
+// Entry returns the name of k's function, which no dialect has as a builtin.
+func Entry(k *ir.Kernel) string { return "weft_" + k.Name }
+
+// Print returns a program that holds k. Its error names what k needs and the device lacks.
+func Print(k *ir.Kernel, d Dialect) (source string, err error) {
+	p := &printer{Dialect: d, kernel: k, depth: 1, values: make([][]expr, k.NumValues)}
+	params := p.declareMemory()
+	p.declareVars()
+	p.block(k.Body)
+	if p.err != nil {
+		return "", fmt.Errorf("%s: kernel %s: %w", d.name, k.Name, p.err)
+	}
+	head := fmt.Sprintf(d.entry, Entry(k), k.Threads, strings.Join(params, ", "))
+	return d.preamble + strings.Join(p.prelude, "") + "\n" + p.attributes + head + " {\n" + p.body.String() + "}\n", nil
+}

@@ -1,0 +1,106 @@
+package cfamily
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ir"
+)
+
+// Features is what an OpenCL device reports beyond OpenCL C 1.2.
+type Features struct {
+	// Extensions is CL_DEVICE_EXTENSIONS. It decides on float64, 64-bit atomics and shuffles.
+	Extensions []string
+	// Major is the device's major version of OpenCL.
+	Major int
+	// RoundedDivide is CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT. Without it, a float32 quotient may be
+	// 2.5 units in the last place out, and a square root 3.
+	RoundedDivide bool
+	// SubgroupSize is a size that cl_intel_required_subgroup_size can demand, or else the only size
+	// that the device has. It is 0 if neither is known.
+	SubgroupSize int
+}
+
+func (f Features) has(extension string) bool { return slices.Contains(f.Extensions, extension) }
+
+// OpenCL returns OpenCL C for a device. A buffer is two arguments, a pointer and an offset in
+// bytes, and a scalar is one ulong. The launch has one dimension.
+func OpenCL(f Features) Dialect {
+	d := Dialect{
+		Options:  "-cl-std=CL1.2",
+		name:     "opencl",
+		preamble: "#pragma OPENCL FP_CONTRACT OFF\n",
+		enable:   map[capability]string{},
+
+		entry:       "kernel __attribute__((reqd_work_group_size(%[2]d, 1, 1)))\nvoid %[1]s(%[3]s)",
+		bufferParam: "global %[2]suchar *%[3]s%[1]s, ulong %[1]s_offset",
+		bufferStart: "(%[1]s + %[1]s_offset)",
+		scalarParam: "ulong %s",
+
+		global:      "global ",
+		shared:      "local ",
+		sharedArray: "local %s %s[%d] __attribute__((aligned(16)))",
+
+		types: map[dtype.DType]string{
+			dtype.Bool: "bool", dtype.Float32: "float", dtype.Float64: "double",
+			dtype.Int8: "char", dtype.Int16: "short", dtype.Int32: "int", dtype.Int64: "long",
+			dtype.Uint8: "uchar", dtype.Uint16: "ushort", dtype.Uint32: "uint", dtype.Uint64: "ulong",
+		},
+		longSuffix: "L",
+		vectorType: "%s%d",
+		makeVector: "(%s)(%s)",
+		bitcast:    "as_%s(%s)",
+
+		group:   "get_group_id(0)",
+		thread:  "get_local_id(0)",
+		barrier: "barrier(CLK_LOCAL_MEM_FENCE)",
+		functions: map[ir.Op]string{
+			ir.OpMulHi: "mul_hi", ir.OpFMA: "fma", ir.OpAbs: "fabs", ir.OpSqrt: "sqrt",
+			ir.OpFloor: "floor", ir.OpCeil: "ceil", ir.OpTrunc: "trunc", ir.OpRound: "rint",
+		},
+		atomics: map[atomic]string{
+			{ir.OpAtomicAdd, 4}: "atomic_add((volatile %[2]s%[1]s *)%[3]s, %[4]s)",
+			{ir.OpAtomicMax, 4}: "atomic_max((volatile %[2]s%[1]s *)%[3]s, %[4]s)",
+			{ir.OpAtomicAdd, 8}: "atom_add((volatile %[2]s%[1]s *)%[3]s, %[4]s)",
+			{ir.OpAtomicMax, 8}: "atom_max((volatile %[2]s%[1]s *)%[3]s, %[4]s)",
+		},
+
+		// Without cl_khr_fp16, a half exists only behind a pointer.
+		inline:   "static inline ",
+		fromHalf: "return vload_half(0, (const half *)&h);",
+		toHalf:   "ushort h; vstore_half_rte(x, 0, (half *)&h); return h;",
+	}
+	offer := func(c capability, extensions ...string) {
+		pragmas := ""
+		for _, extension := range extensions {
+			if !f.has(extension) {
+				return
+			}
+			pragmas += "#pragma OPENCL EXTENSION " + extension + " : enable\n"
+		}
+		d.enable[c] = pragmas
+	}
+	offer(float64s, "cl_khr_fp64")
+	offer(atomics64, "cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics")
+
+	switch {
+	case f.SubgroupSize < 2:
+	case f.has("cl_intel_subgroups"):
+		d.exchange = "intel_sub_group_shuffle_xor(%s, %du)"
+	case f.has("cl_khr_subgroup_shuffle") && f.Major >= 2:
+		d.exchange = "sub_group_shuffle_xor(%s, %du)"
+		d.Options = fmt.Sprintf("-cl-std=CL%d.0", min(f.Major, 3))
+	}
+	if d.exchange != "" {
+		offer(exchanges)
+		d.SubgroupSize = f.SubgroupSize
+		if f.has("cl_intel_required_subgroup_size") {
+			d.subgroupAttribute = fmt.Sprintf("__attribute__((intel_reqd_sub_group_size(%d)))\n", f.SubgroupSize)
+		}
+	}
+	if f.RoundedDivide {
+		d.Options += " -cl-fp32-correctly-rounded-divide-sqrt"
+	}
+	return d
+}

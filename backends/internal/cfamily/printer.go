@@ -1,0 +1,217 @@
+package cfamily
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ir"
+)
+
+// expr is a C expression. Those that stand for the lanes of a value bind as tightly as a cast.
+type expr = string
+
+// printer writes one kernel.
+type printer struct {
+	Dialect
+	kernel     *ir.Kernel
+	prelude    []string // pragmas, types and helpers, each once
+	attributes string
+	body       strings.Builder
+	depth      int
+	values     [][]expr // the lanes of each value, by ID
+	vars       [][]expr
+	arrays     map[string]*array
+	err        error
+}
+
+// line writes one line of the body.
+func (p *printer) line(format string, args ...any) {
+	p.body.WriteString(strings.Repeat("\t", p.depth))
+	fmt.Fprintf(&p.body, format, args...)
+	p.body.WriteByte('\n')
+}
+
+// include puts text before the kernel, unless it is there.
+func (p *printer) include(text string) {
+	if !slices.Contains(p.prelude, text) {
+		p.prelude = append(p.prelude, text)
+	}
+}
+
+func (p *printer) require(c capability) {
+	text, ok := p.enable[c]
+	if !ok {
+		p.err = fmt.Errorf("the device lacks %s", c)
+	}
+	p.include(text)
+}
+
+// typeName returns the C type of t itself.
+func (p *printer) typeName(t dtype.DType) string {
+	if t == dtype.Float64 {
+		p.require(float64s)
+	}
+	return p.types[t]
+}
+
+// held returns the type of the variables that hold a value with elements of t.
+func held(t dtype.DType) dtype.DType {
+	if t.IsInteger() {
+		return unsigned(t.Size())
+	}
+	return t
+}
+
+// unsigned returns the unsigned integer type of a size in bytes.
+func unsigned(size int) dtype.DType {
+	return [...]dtype.DType{1: dtype.Uint8, 2: dtype.Uint16, 4: dtype.Uint32, 8: dtype.Uint64}[size]
+}
+
+func lanewise(n int, lane func(i int) expr) []expr {
+	lanes := make([]expr, n)
+	for i := range lanes {
+		lanes[i] = lane(i)
+	}
+	return lanes
+}
+
+// names returns the variables of the n lanes of something numbered id.
+func names(prefix string, id, n int) []expr {
+	name := prefix + strconv.Itoa(id)
+	if n == 1 {
+		return []expr{name}
+	}
+	return lanewise(n, func(i int) expr { return name + "_" + strconv.Itoa(i) })
+}
+
+// define declares the lanes of v. Equal ones share a variable.
+func (p *printer) define(v *ir.Value, lanes ...expr) []expr {
+	result := names("v", v.ID, len(lanes))
+	var declarators []string
+	for i, lane := range lanes {
+		if i > 0 && lane == lanes[i-1] {
+			result[i] = result[i-1]
+			continue
+		}
+		declarators = append(declarators, result[i]+" = "+lane)
+	}
+	p.line("%s %s;", p.typeName(held(v.Type.Elem)), strings.Join(declarators, ", "))
+	return result
+}
+
+func (p *printer) declareVars() {
+	for _, v := range p.kernel.Vars {
+		lanes := names("r", v.ID, v.Type.Lanes)
+		p.vars = append(p.vars, lanes)
+		p.line("%s %s;", p.typeName(held(v.Type.Elem)), strings.Join(lanes, ", "))
+	}
+}
+
+func (p *printer) lanes(v *ir.Value) []expr { return p.values[v.ID] }
+
+// lane returns lane i of a vector, or a scalar as it is.
+func (p *printer) lane(v *ir.Value, i int) expr { return p.values[v.ID][i%v.Type.Lanes] }
+
+func (p *printer) block(b *ir.Block) {
+	for _, v := range b.Values {
+		p.values[v.ID] = p.instruction(v)
+	}
+}
+
+func (p *printer) nested(b *ir.Block) {
+	p.depth++
+	p.block(b)
+	p.depth--
+}
+
+// instruction prints v and returns the lanes of its result. Constants, and the ops that only
+// rearrange lanes, print nothing.
+func (p *printer) instruction(v *ir.Value) []expr {
+	elem, n := v.Type.Elem, v.Type.Lanes
+	switch v.Op {
+	case ir.OpConst:
+		return slices.Repeat([]expr{p.literal(held(elem), v.Imm)}, n)
+	case ir.OpIota:
+		return lanewise(n, func(i int) expr { return p.literal(held(elem), uint64(i)) })
+	case ir.OpParam:
+		return p.define(v, p.param(elem, int(v.Imm)))
+	case ir.OpGroup:
+		return p.define(v, p.group)
+	case ir.OpThread:
+		return p.define(v, p.thread)
+
+	case ir.OpSplat:
+		return slices.Repeat(p.lanes(v.Args[0]), n)
+	case ir.OpExtract:
+		return p.lanes(v.Args[0])[v.Imm : v.Imm+1]
+	case ir.OpPack:
+		return lanewise(n, func(i int) expr { return p.lane(v.Args[i], 0) })
+	case ir.OpShuffle:
+		both := slices.Concat(p.lanes(v.Args[0]), p.lanes(v.Args[1]))
+		return lanewise(n, func(i int) expr { return both[v.Pattern[i]] })
+	case ir.OpAny:
+		return p.define(v, strings.Join(p.lanes(v.Args[0]), " | "))
+	case ir.OpExchange:
+		p.require(exchanges)
+		p.attributes = p.subgroupAttribute
+		return p.define(v, fmt.Sprintf(p.exchange, p.lane(v.Args[0], 0), v.Imm))
+
+	case ir.OpLoad:
+		return p.load(v)
+	case ir.OpStore:
+		p.store(v)
+	case ir.OpPrefetch:
+	case ir.OpAtomicAdd, ir.OpAtomicMax:
+		p.atomic(v)
+
+	case ir.OpGet:
+		return p.define(v, p.vars[v.Var.ID]...)
+	case ir.OpSet:
+		sets := lanewise(v.Var.Type.Lanes, func(i int) expr { return p.vars[v.Var.ID][i] + " = " + p.lane(v.Args[0], i) })
+		p.line("%s;", strings.Join(sets, "; "))
+	case ir.OpFor:
+		p.loop(v)
+	case ir.OpIf:
+		p.branch(v)
+	case ir.OpBarrier:
+		p.line("%s;", p.barrier)
+
+	default:
+		return p.define(v, lanewise(n, func(i int) expr { return p.arithmetic(v, i) })...)
+	}
+	return nil
+}
+
+func paramName(index int) string { return "a" + strconv.Itoa(index) }
+
+// param returns a scalar parameter, which arrives as 64 bits.
+func (p *printer) param(t dtype.DType, index int) expr {
+	bits := p.cast(unsigned(max(t.Size(), 4)), paramName(index))
+	if t.IsFloat() {
+		return p.reinterpret(t, bits)
+	}
+	return bits
+}
+
+// loop has a signed counter, which tells the compiler that it does not overflow.
+func (p *printer) loop(v *ir.Value) {
+	i := "i" + strconv.Itoa(v.ID)
+	p.values[v.ID] = []expr{p.cast(held(v.Type.Elem), i)}
+	p.line("for (%s %s = %s; %[2]s < %[4]s; %[2]s += %[5]s) {",
+		p.typeName(v.Type.Elem), i, p.typed(v.Args[0], 0), p.typed(v.Args[1], 0), p.typed(v.Args[2], 0))
+	p.nested(v.Body)
+	p.line("}")
+}
+
+func (p *printer) branch(v *ir.Value) {
+	p.line("if (%s) {", p.lane(v.Args[0], 0))
+	p.nested(v.Body)
+	if v.Else != nil {
+		p.line("} else {")
+		p.nested(v.Else)
+	}
+	p.line("}")
+}
