@@ -22,7 +22,7 @@ type Error struct {
 	Name string // the name of that in the vendor's header, such as "CUDA_ERROR_OUT_OF_MEMORY"
 	Text string // the driver's description of the code, if it has one
 	Log  string // the compiler's messages, if a build failed
-	Kind error  // ErrOutOfMemory, ErrUnsupported, ErrBuild or nil
+	Kind error  // one of the kinds above, or nil
 }
 
 func (e *Error) Error() string {

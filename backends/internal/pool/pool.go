@@ -133,7 +133,13 @@ func (p *Pool) grow(class int) error {
 	return nil
 }
 
-// trim gives the idle slabs back to the source.
+// Trim gives the idle slabs back to the source.
+func (p *Pool) Trim() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.trim()
+}
+
 func (p *Pool) trim() error {
 	for class, free := range p.free {
 		p.free[class] = slices.DeleteFunc(free, func(b block) bool { return b.slab.live == 0 })
