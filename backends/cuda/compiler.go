@@ -30,10 +30,10 @@ type compiler struct {
 	dropped []cu.Module            // of collected programs, which queued work may still run
 }
 
-func newCompiler(q queue, p cu.Properties, driverVersion int) *compiler {
+func newCompiler(q queue, p cu.Properties) *compiler {
 	return &compiler{
 		queue: q, properties: p, cache: diskcache.Open(), loaded: map[cu.Module]struct{}{},
-		identity: fmt.Sprintf("cuda %d; %s; sm_%d; %s", driverVersion, p.Name, archOf(p), cu.CompileOptions),
+		identity: fmt.Sprintf("cuda %d; %s; sm_%d; %s", p.Driver, p.Name, archOf(p), cu.CompileOptions),
 	}
 }
 

@@ -19,8 +19,8 @@ import (
 // maxGroups is the most blocks along the first axis of a grid.
 const maxGroups = math.MaxInt32
 
-// device is an open GPU. All its work goes through one stream, whose order is what lets memory be
-// reused, and staging buffers be refilled, without waiting.
+// device is an open GPU. All the work on tensors goes through one stream, whose order is what lets
+// memory be reused, and staging buffers be refilled, without waiting.
 type device struct {
 	queue
 	info     driver.Info
@@ -28,6 +28,9 @@ type device struct {
 	memory   *pool.Pool
 	staging  staging
 	compiler *compiler
+	commands *commandQueue // on the same stream
+	clock    clock
+	maxPitch int
 
 	launching sync.Mutex
 	launcher  *cu.Launcher
@@ -35,24 +38,22 @@ type device struct {
 }
 
 func newDevice(handle cu.Device, info driver.Info, p cu.Properties, options driver.Options) (driver.Device, error) {
-	version, err := cu.Version()
-	if err != nil {
-		return nil, err
-	}
 	d := &device{
 		info: info,
 		target: target.Target{Arch: archOf(p), TF32: options.TF32, Limits: portable.Limits{
 			MaxThreads: p.ThreadsPerBlock, SharedBytes: p.SharedBytes, ComputeUnits: p.Multiprocessors,
 			SubgroupSize: p.WarpSize, MaxWorkgroups: maxGroups,
 		}},
-		launcher: cu.NewLauncher(), recorded: map[*graphs]struct{}{},
+		maxPitch: p.Pitch, launcher: cu.NewLauncher(), recorded: map[*graphs]struct{}{},
 	}
+	var err error
 	if d.queue, err = newQueue(handle); err != nil {
 		return nil, err
 	}
 	d.memory = pool.New(allocator{d.queue}, p.Memory)
-	d.compiler = newCompiler(d.queue, p, version)
-	if err := d.do(func() error { return d.staging.open(d.stream) }); err != nil {
+	d.compiler = newCompiler(d.queue, p)
+	d.commands = d.newCommandQueue(d.stream, false)
+	if err := d.do(func() error { return errors.Join(d.staging.open(d.stream), d.clock.start(d.stream)) }); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
@@ -160,5 +161,6 @@ func fillParams(params *cu.Params, call *driver.Call, memory []driver.Memory, sc
 func (d *device) Sync() error { return d.do(d.stream.Sync) }
 
 func (d *device) Close() error {
-	return errors.Join(d.Sync(), d.destroyGraphs(), d.compiler.close(), d.memory.Close(), d.do(d.staging.close), d.queue.close())
+	return errors.Join(d.Sync(), d.destroyGraphs(), d.compiler.close(), d.memory.Close(),
+		d.do(d.staging.close), d.do(d.clock.stop), d.queue.close())
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weft/weft/backends/cuda/internal/cu"
 	"github.com/weft/weft/backends/cuda/internal/ptx"
 	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/internal/dtype"
@@ -191,7 +190,7 @@ func TestCompileErrorsCarryTheLog(t *testing.T) {
 	})
 	assert.ErrorContains(t, err, "CUDA_ERROR_INVALID_PTX")
 	assert.ErrorContains(t, err, "frobnicate")
-	assert.True(t, cu.Failed(err, 218))
+	assert.ErrorIs(t, err, driver.ErrBuild)
 }
 
 func TestDiskCacheIsUsedAndRepaired(t *testing.T) {

@@ -3,10 +3,8 @@ package cuda
 import (
 	"cmp"
 	"errors"
-	"fmt"
 
 	"github.com/weft/weft/backends/cuda/internal/cu"
-	"github.com/weft/weft/internal/driver"
 )
 
 // queue is a stream with the context that it belongs to.
@@ -17,20 +15,25 @@ type queue struct {
 
 func newQueue(handle cu.Device) (q queue, err error) {
 	if q.context, err = handle.Retain(); err != nil {
-		return queue{}, classify(err)
+		return queue{}, err
 	}
-	err = q.do(func() (err error) {
-		q.stream, err = cu.NewStream()
-		return err
-	})
-	if err != nil {
+	if q.stream, err = within(q, cu.NewStream); err != nil {
 		return queue{}, errors.Join(err, q.context.Release())
 	}
 	return q, nil
 }
 
 // do is the way into the driver: it runs f in the context.
-func (q queue) do(f func() error) error { return classify(q.context.Do(f)) }
+func (q queue) do(f func() error) error { return q.context.Do(f) }
+
+// within is do for a function with a result.
+func within[T any](q queue, f func() (T, error)) (result T, err error) {
+	err = q.do(func() (err error) {
+		result, err = f()
+		return err
+	})
+	return result, err
+}
 
 // whenIdle runs f in the context once the work so far is done. It does so even if that work failed.
 func (q queue) whenIdle(f func() error) error {
@@ -39,23 +42,11 @@ func (q queue) whenIdle(f func() error) error {
 
 func (q queue) close() error { return errors.Join(q.do(q.stream.Destroy), q.context.Release()) }
 
-// classify adds the kind of error that all back ends share, if err has one.
-func classify(err error) error {
-	if err != nil && cu.Failed(err, cu.OutOfMemory) {
-		return fmt.Errorf("%w: %w", driver.ErrOutOfMemory, err)
-	}
-	return err
-}
-
 // allocator is the driver's allocator, as the source of a pool.
 type allocator struct{ queue }
 
-func (a allocator) Alloc(bytes int) (address uint64, err error) {
-	err = a.do(func() (err error) {
-		address, err = cu.Alloc(bytes)
-		return err
-	})
-	return address, err
+func (a allocator) Alloc(bytes int) (uint64, error) {
+	return within(a.queue, func() (uint64, error) { return cu.Alloc(bytes) })
 }
 
 func (a allocator) Free(addresses []uint64) error {

@@ -35,7 +35,7 @@ func (s *staging) open(stream cu.Stream) (err error) {
 		if s.stages[i].buffer, err = cu.AllocPinned(stageBytes); err != nil {
 			return err
 		}
-		if s.stages[i].done, err = cu.NewEvent(); err != nil {
+		if s.stages[i].done, err = cu.NewEvent(cu.Untimed); err != nil {
 			return err
 		}
 	}
@@ -48,9 +48,7 @@ func (s *staging) close() (err error) {
 		if stage.buffer != nil {
 			err = errors.Join(err, stage.buffer.Free())
 		}
-		if stage.done != 0 {
-			err = errors.Join(err, stage.done.Destroy())
-		}
+		err = errors.Join(err, stage.done.Destroy())
 	}
 	return err
 }

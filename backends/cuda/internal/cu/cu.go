@@ -1,40 +1,29 @@
-// Package cu calls NVIDIA's driver API, which it loads at run time and without cgo.
+// Package cu calls NVIDIA's driver API.
 //
-// The driver finds its context through the calling thread. So, apart from [Devices], [Version] and
-// the methods of [Device] and [Context], everything here must be called inside [Context.Do].
+// The driver finds its context through the calling thread. So, apart from [Devices] and the
+// methods of [Device] and [Context], everything here must be called inside [Context.Do].
 package cu
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"sync"
 	"unsafe"
+
+	"github.com/weft/weft/backends/internal/native"
+	"github.com/weft/weft/internal/driver"
 )
 
-// function is an entry point of the driver.
-type function struct {
-	name     string
-	address  uintptr
-	optional bool
-}
+// function is an entry point that returns a CUresult.
+type function struct{ *native.Function }
 
-var functions []*function
+var functions native.Table
 
 // declare names an entry point for load to find. Where cuda.h maps a name to a _v2 symbol, the
 // plain symbol still exists, with the 32-bit signature of old.
-func declare(name string) *function {
-	f := &function{name: name}
-	functions = append(functions, f)
-	return f
-}
+func declare(name string) function { return function{functions.Declare(name)} }
 
 // declareOptional names an entry point that old drivers lack. Calling it there is an error.
-func declareOptional(name string) *function {
-	f := declare(name)
-	f.optional = true
-	return f
-}
+func declareOptional(name string) function { return function{functions.Optional(name)} }
 
 var (
 	cuInit           = declare("cuInit")
@@ -43,14 +32,12 @@ var (
 )
 
 var load = sync.OnceValue(func() error {
-	lookup, err := openLibrary()
+	library, err := native.Open(native.Names{"linux": {"libcuda.so.1"}, "windows": {"nvcuda.dll"}})
 	if err != nil {
-		return err
+		return fmt.Errorf("install the NVIDIA driver (no toolkit is needed): %w", err)
 	}
-	for _, f := range functions {
-		if f.address, err = lookup(f.name); err != nil && !f.optional {
-			return fmt.Errorf("the NVIDIA driver has no %s; install a newer one: %w", f.name, err)
-		}
+	if err := functions.Find(library.Symbol); err != nil {
+		return fmt.Errorf("install a newer NVIDIA driver: %w", err)
 	}
 	return cuInit.call(0)
 })
@@ -58,64 +45,38 @@ var load = sync.OnceValue(func() error {
 // call runs f. Pointers that are converted in the argument list stay in place until it returns.
 //
 //go:uintptrescapes
-func (f *function) call(args ...uintptr) error { return f.apply(args) }
+func (f function) call(args ...uintptr) error { return f.apply(args) }
 
 // apply is call without its allocation. Whatever args points to must be alive and on the heap.
-func (f *function) apply(args []uintptr) error {
-	if f.address == 0 {
-		return fmt.Errorf("the NVIDIA driver has no %s; install a newer one", f.name)
+func (f function) apply(args []uintptr) error {
+	if f.Address == 0 {
+		return fmt.Errorf("%w: the NVIDIA driver has no %s; install a newer one", driver.ErrUnsupported, f.Name)
 	}
-	if code := Code(invoke(f.address, args)); code != 0 {
-		return &Error{Call: f.name, Code: code, Name: cuGetErrorName.describe(code), Text: cuGetErrorString.describe(code)}
+	if code := int(int32(f.Apply(args))); code != 0 {
+		return &driver.Error{
+			Call: f.Name, Code: code, Name: cuGetErrorName.describe(code), Text: cuGetErrorString.describe(code), Kind: kinds[code],
+		}
 	}
 	return nil
 }
 
-// Code is a CUresult.
-type Code int32
-
-// OutOfMemory is CUDA_ERROR_OUT_OF_MEMORY.
-const OutOfMemory Code = 2
-
-// Error is a call that failed.
-type Error struct {
-	Call string
-	Code Code
-	Name string // of the code, as in cuda.h
-	Text string // the driver's description of the code
-}
-
-func (e *Error) Error() string { return fmt.Sprintf("%s: %s (%d): %s", e.Call, e.Name, e.Code, e.Text) }
-
-// Failed reports whether err is an Error with the given code.
-func Failed(err error, code Code) bool {
-	e, ok := errors.AsType[*Error](err)
-	return ok && e.Code == code
+// kinds has the kind of each CUDA_ERROR_… that has one.
+var kinds = map[int]error{
+	1:   driver.ErrArgument,    // INVALID_VALUE
+	2:   driver.ErrOutOfMemory, // OUT_OF_MEMORY
+	209: driver.ErrBuild,       // NO_BINARY_FOR_GPU
+	218: driver.ErrBuild,       // INVALID_PTX
+	222: driver.ErrBuild,       // UNSUPPORTED_PTX_VERSION
+	500: driver.ErrArgument,    // NOT_FOUND
+	701: driver.ErrArgument,    // LAUNCH_OUT_OF_RESOURCES
+	801: driver.ErrUnsupported, // NOT_SUPPORTED
 }
 
 // describe returns the text that f, which is cuGetErrorName or cuGetErrorString, has for a code.
-func (f *function) describe(code Code) string {
+func (f function) describe(code int) string {
 	var text *byte
-	if f.status(uintptr(code), uintptr(unsafe.Pointer(&text))) != 0 || text == nil {
+	if int32(f.Call(uintptr(code), uintptr(unsafe.Pointer(&text)))) != 0 || text == nil {
 		return "unknown error"
 	}
-	n := 0
-	for *(*byte)(unsafe.Add(unsafe.Pointer(text), n)) != 0 {
-		n++
-	}
-	return string(unsafe.Slice(text, n))
-}
-
-// status is call for the functions that build an Error, whose own failure must not build another.
-//
-//go:uintptrescapes
-func (f *function) status(args ...uintptr) Code { return Code(invoke(f.address, args)) }
-
-// cString returns s with the zero byte that ends a C string.
-func cString(s string) []byte { return append([]byte(s), 0) }
-
-// goString returns the C string in a buffer.
-func goString(buffer []byte) string {
-	text, _, _ := bytes.Cut(buffer, []byte{0})
-	return string(text)
+	return native.StringAt(text)
 }

@@ -1,8 +1,11 @@
 package cu
 
 import (
+	"cmp"
 	"runtime"
 	"unsafe"
+
+	"github.com/weft/weft/backends/internal/native"
 )
 
 var (
@@ -10,6 +13,8 @@ var (
 	cuDeviceGetCount          = declare("cuDeviceGetCount")
 	cuDeviceGet               = declare("cuDeviceGet")
 	cuDeviceGetName           = declare("cuDeviceGetName")
+	cuDeviceGetUUID           = declare("cuDeviceGetUuid")
+	cuDeviceGetInstanceUUID   = declareOptional("cuDeviceGetUuid_v2") // tells the parts of a divided card apart
 	cuDeviceTotalMem          = declare("cuDeviceTotalMem_v2")
 	cuDeviceGetAttribute      = declare("cuDeviceGetAttribute")
 	cuDevicePrimaryCtxRetain  = declare("cuDevicePrimaryCtxRetain")
@@ -38,51 +43,59 @@ func Devices() ([]Device, error) {
 	return devices, nil
 }
 
-// Version returns the newest CUDA version that the driver supports: 12040 is 12.4.
-func Version() (int, error) {
-	var version int32
-	err := cuDriverGetVersion.call(uintptr(unsafe.Pointer(&version)))
-	return int(version), err
-}
-
 // Properties describes a device.
 type Properties struct {
 	Name            string
+	UUID            [16]byte
+	Driver          int32 // the newest CUDA version that its driver supports: 12040 is 12.4
 	Memory          int64 // bytes
 	Major, Minor    int   // the compute capability
 	Multiprocessors int
 	WarpSize        int
 	ThreadsPerBlock int
+	Block, Grid     [3]int
 	SharedBytes     int // the most for a block, if its function asks for it
+	Pitch           int // the most bytes from one row of a copy to the next
+
+	MapsHost      bool // kernels reach pinned memory
+	SharesManaged bool // it has managed memory, which the host may touch while any kernel runs
+	VirtualMemory bool
+	Descriptors   bool // it shares memory by file descriptor
 }
 
 // Properties returns the description of d.
 func (d Device) Properties() (Properties, error) {
 	var p Properties
-	name := make([]byte, 256)
-	if err := cuDeviceGetName.call(uintptr(unsafe.Pointer(&name[0])), uintptr(len(name)), uintptr(d)); err != nil {
-		return p, err
+	var name [256]byte
+	getUUID := cuDeviceGetInstanceUUID
+	if getUUID.Address == 0 {
+		getUUID = cuDeviceGetUUID
 	}
-	p.Name = goString(name)
-	if err := cuDeviceTotalMem.call(uintptr(unsafe.Pointer(&p.Memory)), uintptr(d)); err != nil {
-		return p, err
-	}
-	for attribute, field := range map[uintptr]*int{ // CU_DEVICE_ATTRIBUTE_…
-		1:  &p.ThreadsPerBlock, // MAX_THREADS_PER_BLOCK
-		10: &p.WarpSize,        // WARP_SIZE
-		16: &p.Multiprocessors, // MULTIPROCESSOR_COUNT
-		75: &p.Major,           // COMPUTE_CAPABILITY_MAJOR
-		76: &p.Minor,           // COMPUTE_CAPABILITY_MINOR
-		97: &p.SharedBytes,     // MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
-	} {
+	err := cmp.Or(
+		cuDeviceGetName.call(uintptr(unsafe.Pointer(&name)), uintptr(len(name)), uintptr(d)),
+		cuDriverGetVersion.call(uintptr(unsafe.Pointer(&p.Driver))),
+		getUUID.call(uintptr(unsafe.Pointer(&p.UUID)), uintptr(d)),
+		cuDeviceTotalMem.call(uintptr(unsafe.Pointer(&p.Memory)), uintptr(d)),
+	)
+	get := func(attribute uintptr) int { // CU_DEVICE_ATTRIBUTE_…
 		var value int32
-		if err := cuDeviceGetAttribute.call(uintptr(unsafe.Pointer(&value)), attribute, uintptr(d)); err != nil {
-			return p, err
-		}
-		*field = int(value)
+		err = cmp.Or(err, cuDeviceGetAttribute.call(uintptr(unsafe.Pointer(&value)), attribute, uintptr(d)))
+		return int(value)
 	}
-	p.SharedBytes = max(p.SharedBytes, defaultSharedBytes) // a device that offers no more may report 0
-	return p, nil
+	p.Name = native.StringIn(name[:])
+	p.ThreadsPerBlock = get(1)                     // MAX_THREADS_PER_BLOCK
+	p.Block = [3]int{get(2), get(3), get(4)}       // MAX_BLOCK_DIM_X, _Y, _Z
+	p.Grid = [3]int{get(5), get(6), get(7)}        // MAX_GRID_DIM_X, _Y, _Z
+	p.SharedBytes = max(get(8), get(97))           // MAX_SHARED_MEMORY_PER_BLOCK, and its _OPTIN, which may be 0
+	p.WarpSize = get(10)                           // WARP_SIZE
+	p.Pitch = get(11)                              // MAX_PITCH
+	p.Multiprocessors = get(16)                    // MULTIPROCESSOR_COUNT
+	p.MapsHost = get(19) != 0                      // CAN_MAP_HOST_MEMORY
+	p.Major, p.Minor = get(75), get(76)            // COMPUTE_CAPABILITY_MAJOR, _MINOR
+	p.SharesManaged = get(83) != 0 && get(89) != 0 // MANAGED_MEMORY, CONCURRENT_MANAGED_ACCESS
+	p.VirtualMemory = get(102) != 0                // VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED
+	p.Descriptors = get(103) != 0                  // HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED
+	return p, err
 }
 
 // Context is a reference to a device's primary context, which the whole process shares.
@@ -99,6 +112,12 @@ func (d Device) Retain() (*Context, error) {
 	}
 	return c, nil
 }
+
+// Device returns the device that c belongs to.
+func (c *Context) Device() Device { return c.device }
+
+// Handle returns the CUcontext.
+func (c *Context) Handle() uintptr { return c.handle[0] }
 
 // Release gives the reference up.
 func (c *Context) Release() error { return cuDevicePrimaryCtxRelease.call(uintptr(c.device)) }

@@ -18,7 +18,7 @@ var (
 
 // kernelNode is a CUDA_KERNEL_NODE_PARAMS_v1.
 type kernelNode struct {
-	function      uintptr
+	function      Function
 	shape         launchShape
 	params, extra uintptr
 }

@@ -3,12 +3,17 @@ package cu
 import "unsafe"
 
 var (
-	cuMemAlloc        = declare("cuMemAlloc_v2")
-	cuMemFree         = declare("cuMemFree_v2")
-	cuMemHostAlloc    = declare("cuMemHostAlloc")
-	cuMemFreeHost     = declare("cuMemFreeHost")
-	cuMemcpyHtoDAsync = declare("cuMemcpyHtoDAsync_v2")
-	cuMemcpyDtoHAsync = declare("cuMemcpyDtoHAsync_v2")
+	cuMemAlloc                = declare("cuMemAlloc_v2")
+	cuMemFree                 = declare("cuMemFree_v2")
+	cuMemHostAlloc            = declare("cuMemHostAlloc")
+	cuMemAllocManaged         = declare("cuMemAllocManaged")
+	cuMemHostGetDevicePointer = declare("cuMemHostGetDevicePointer_v2")
+	cuMemFreeHost             = declare("cuMemFreeHost")
+)
+
+const (
+	hostAllocMapped = 2 // CU_MEMHOSTALLOC_DEVICEMAP
+	attachGlobal    = 1 // CU_MEM_ATTACH_GLOBAL
 )
 
 // Alloc returns the address of new device memory, a multiple of 256.
@@ -18,7 +23,16 @@ func Alloc(bytes int) (uint64, error) {
 	return address, err
 }
 
-// Free takes back memory from Alloc.
+// AllocManaged returns new memory that moves to whichever side touches it, and its address on both.
+func AllocManaged(bytes int) ([]byte, uint64, error) {
+	var start *byte
+	if err := cuMemAllocManaged.call(uintptr(unsafe.Pointer(&start)), uintptr(bytes), attachGlobal); err != nil {
+		return nil, 0, err
+	}
+	return unsafe.Slice(start, bytes), uint64(uintptr(unsafe.Pointer(start))), nil
+}
+
+// Free takes back memory from Alloc or AllocManaged.
 func Free(address uint64) error { return cuMemFree.call(uintptr(address)) }
 
 // Pinned is page-locked host memory, outside the Go heap, which the device can copy by itself.
@@ -27,7 +41,7 @@ type Pinned []byte
 // AllocPinned returns new pinned memory.
 func AllocPinned(bytes int) (Pinned, error) {
 	var start *byte
-	if err := cuMemHostAlloc.call(uintptr(unsafe.Pointer(&start)), uintptr(bytes), 0); err != nil {
+	if err := cuMemHostAlloc.call(uintptr(unsafe.Pointer(&start)), uintptr(bytes), hostAllocMapped); err != nil {
 		return nil, err
 	}
 	return unsafe.Slice(start, bytes), nil
@@ -38,12 +52,9 @@ func (p Pinned) Free() error { return cuMemFreeHost.call(p.address()) }
 
 func (p Pinned) address() uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(p))) }
 
-// Upload queues a copy of src to the device.
-func (s Stream) Upload(dst uint64, src Pinned) error {
-	return cuMemcpyHtoDAsync.call(uintptr(dst), src.address(), uintptr(len(src)), uintptr(s))
-}
-
-// Download queues a copy that fills dst from the device.
-func (s Stream) Download(dst Pinned, src uint64) error {
-	return cuMemcpyDtoHAsync.call(dst.address(), uintptr(src), uintptr(len(dst)), uintptr(s))
+// OnDevice returns the address at which the device sees p.
+func (p Pinned) OnDevice() (uint64, error) {
+	var address uint64
+	err := cuMemHostGetDevicePointer.call(uintptr(unsafe.Pointer(&address)), p.address(), 0)
+	return address, err
 }

@@ -3,29 +3,26 @@ package cu
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"runtime"
 	"unsafe"
+
+	"github.com/weft/weft/backends/internal/native"
+	"github.com/weft/weft/internal/driver"
 )
 
 var (
-	cuLinkCreate        = declare("cuLinkCreate_v2")
-	cuLinkAddData       = declare("cuLinkAddData_v2")
-	cuLinkComplete      = declare("cuLinkComplete")
-	cuLinkDestroy       = declare("cuLinkDestroy")
-	cuModuleLoadData    = declare("cuModuleLoadData")
-	cuModuleUnload      = declare("cuModuleUnload")
-	cuModuleGetFunction = declare("cuModuleGetFunction")
-	cuFuncSetAttribute  = declare("cuFuncSetAttribute")
+	cuLinkCreate     = declare("cuLinkCreate_v2")
+	cuLinkAddData    = declare("cuLinkAddData_v2")
+	cuLinkComplete   = declare("cuLinkComplete")
+	cuLinkDestroy    = declare("cuLinkDestroy")
+	cuModuleLoadData = declare("cuModuleLoadData")
+	cuModuleUnload   = declare("cuModuleUnload")
 )
 
 const (
 	jitInputPTX            = 1 // CU_JIT_INPUT_PTX
 	jitErrorLogBuffer      = 5 // CU_JIT_ERROR_LOG_BUFFER
 	jitErrorLogBufferBytes = 6 // CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES
-	funcMaxDynamicShared   = 8 // CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
-
-	defaultSharedBytes = 48 << 10 // what a block gets without asking
 )
 
 // CompileOptions names the options that shape the code from Compile, for the keys of caches.
@@ -53,16 +50,19 @@ func Compile(ptx string) (cubin []byte, err error) {
 	}
 	defer func() { err = errors.Join(err, cuLinkDestroy.call(link)) }()
 
-	source, name := cString(ptx), cString("kernel.ptx")
-	err = cuLinkAddData.call(link, jitInputPTX, uintptr(unsafe.Pointer(&source[0])), uintptr(len(source)),
-		uintptr(unsafe.Pointer(&name[0])), 0, 0, 0)
+	err = cuLinkAddData.call(link, jitInputPTX, uintptr(unsafe.Pointer(native.CString(ptx))), uintptr(len(ptx)+1),
+		uintptr(unsafe.Pointer(native.CString("kernel.ptx"))), 0, 0, 0)
 	var image *byte
 	var size uintptr
 	if err == nil {
 		err = cuLinkComplete.call(link, uintptr(unsafe.Pointer(&image)), uintptr(unsafe.Pointer(&size)))
 	}
+	// The linker's own complaints, such as a missing function, have no code of their own.
+	if e, ok := errors.AsType[*driver.Error](err); ok && job.log[0] != 0 {
+		e.Log, e.Kind = native.StringIn(job.log[:]), driver.ErrBuild
+	}
 	if err != nil {
-		return nil, fmt.Errorf("%w\n%s", err, goString(job.log[:]))
+		return nil, err
 	}
 	return bytes.Clone(unsafe.Slice(image, size)), nil
 }
@@ -79,29 +79,7 @@ func Load(cubin []byte) (Module, error) {
 
 // LoadPTX compiles PTX as a whole program and loads it. Compile cannot: it goes through the linker,
 // for which the assembler ignores setmaxnreg, and serialises wgmma in a kernel that divides.
-func LoadPTX(ptx string) (Module, error) { return Load(cString(ptx)) }
+func LoadPTX(ptx string) (Module, error) { return Load(append([]byte(ptx), 0)) }
 
 // Unload frees m, which no queued work may use.
 func (m Module) Unload() error { return cuModuleUnload.call(uintptr(m)) }
-
-// Kernel is a function of a module, with the shape of its blocks.
-type Kernel struct {
-	function             uintptr
-	threads, sharedBytes int
-
-	// Waits is set for a kernel that waits by itself for the one before it in the stream.
-	Waits bool
-}
-
-// Kernel returns the named function of m, ready for blocks with the given threads and dynamic shared memory.
-func (m Module) Kernel(entry string, threads, sharedBytes int) (*Kernel, error) {
-	k, name := &Kernel{threads: threads, sharedBytes: sharedBytes}, cString(entry)
-	err := cuModuleGetFunction.call(uintptr(unsafe.Pointer(&k.function)), uintptr(m), uintptr(unsafe.Pointer(&name[0])))
-	if err == nil && sharedBytes > defaultSharedBytes {
-		err = cuFuncSetAttribute.call(k.function, funcMaxDynamicShared, uintptr(sharedBytes))
-	}
-	if err != nil {
-		return nil, err
-	}
-	return k, nil
-}

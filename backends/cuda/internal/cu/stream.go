@@ -1,24 +1,25 @@
 package cu
 
-import "unsafe"
+import (
+	"runtime"
+	"time"
+	"unsafe"
+)
 
 var (
 	cuStreamCreate      = declare("cuStreamCreate")
 	cuStreamSynchronize = declare("cuStreamSynchronize")
+	cuStreamQuery       = declare("cuStreamQuery")
+	cuStreamWaitEvent   = declare("cuStreamWaitEvent")
 	cuStreamDestroy     = declare("cuStreamDestroy_v2")
 	cuEventCreate       = declare("cuEventCreate")
 	cuEventRecord       = declare("cuEventRecord")
 	cuEventSynchronize  = declare("cuEventSynchronize")
 	cuEventDestroy      = declare("cuEventDestroy_v2")
-	cuLaunchKernel      = declare("cuLaunchKernel")
-	cuLaunchKernelEx    = declareOptional("cuLaunchKernelEx") // as old as sm_90
+	cuEventElapsedTime  = declare("cuEventElapsedTime")
 )
 
-const (
-	streamNonBlocking  = 1 // CU_STREAM_NON_BLOCKING
-	eventDisableTiming = 2 // CU_EVENT_DISABLE_TIMING
-	launchOverlaps     = 6 // CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION
-)
+const streamNonBlocking = 1 // CU_STREAM_NON_BLOCKING
 
 // Stream is a queue of work, done in order.
 type Stream uintptr
@@ -33,16 +34,35 @@ func NewStream() (Stream, error) {
 // Sync waits for the work queued so far.
 func (s Stream) Sync() error { return cuStreamSynchronize.call(uintptr(s)) }
 
+// Flush starts the work queued so far. Only Windows holds it back, to gather a batch.
+func (s Stream) Flush() {
+	if runtime.GOOS == "windows" {
+		cuStreamQuery.Call(uintptr(s))
+	}
+}
+
+// Await makes the later work of s wait for e.
+func (s Stream) Await(e Event) error { return cuStreamWaitEvent.call(uintptr(s), uintptr(e), 0) }
+
 // Destroy frees s.
 func (s Stream) Destroy() error { return cuStreamDestroy.call(uintptr(s)) }
 
 // Event is a point in a stream.
 type Event uintptr
 
+// EventFlags is a set of CUevent_flags.
+type EventFlags uintptr
+
+// The flags.
+const (
+	Blocking EventFlags = 1 // a wait sleeps, and does not spin
+	Untimed  EventFlags = 2
+)
+
 // NewEvent returns an event that counts as reached until it is recorded.
-func NewEvent() (Event, error) {
+func NewEvent(flags EventFlags) (Event, error) {
 	var e Event
-	err := cuEventCreate.call(uintptr(unsafe.Pointer(&e)), eventDisableTiming)
+	err := cuEventCreate.call(uintptr(unsafe.Pointer(&e)), uintptr(flags))
 	return e, err
 }
 
@@ -52,82 +72,17 @@ func (s Stream) Record(e Event) error { return cuEventRecord.call(uintptr(e), ui
 // Wait returns once the work before e is done.
 func (e Event) Wait() error { return cuEventSynchronize.call(uintptr(e)) }
 
-// Destroy frees e.
-func (e Event) Destroy() error { return cuEventDestroy.call(uintptr(e)) }
-
-// Params holds the arguments of a launch. The driver gets a pointer to each, and lays them out itself:
-// where a structure goes depends on the device.
-type Params struct {
-	words    []uint64
-	starts   []int // of each argument, in words
-	pointers []*uint64
+// Since returns the time from another event to e, with 24 bits of precision. Both are timed, and have been reached.
+func (e Event) Since(other Event) (time.Duration, error) {
+	var milliseconds float32
+	err := cuEventElapsedTime.call(uintptr(unsafe.Pointer(&milliseconds)), uintptr(other), uintptr(e))
+	return time.Duration(float64(milliseconds) * float64(time.Millisecond)), err
 }
 
-// Reset empties p.
-func (p *Params) Reset() { p.words, p.starts = p.words[:0], p.starts[:0] }
-
-// Add appends one argument.
-func (p *Params) Add(words ...uint64) {
-	p.starts = append(p.starts, len(p.words))
-	p.words = append(p.words, words...)
-}
-
-// list returns the driver's kernelParams, which are good while p is alive and unchanged.
-func (p *Params) list() uintptr {
-	p.pointers = p.pointers[:0]
-	for _, start := range p.starts {
-		p.pointers = append(p.pointers, &p.words[start])
+// Destroy frees e, unless it is 0.
+func (e Event) Destroy() error {
+	if e == 0 {
+		return nil
 	}
-	return uintptr(unsafe.Pointer(unsafe.SliceData(p.pointers)))
-}
-
-// launchShape is how a CUlaunchConfig and a kernel node both give a launch's sizes.
-type launchShape struct {
-	grid, block [3]uint32
-	sharedBytes uint32
-}
-
-func (k *Kernel) shape(blocks int) launchShape {
-	return launchShape{[3]uint32{uint32(blocks), 1, 1}, [3]uint32{uint32(k.threads), 1, 1}, uint32(k.sharedBytes)}
-}
-
-// launchConfig is a CUlaunchConfig.
-type launchConfig struct {
-	shape      launchShape
-	stream     Stream
-	attributes *launchAttribute
-	count      uint32
-}
-
-// launchAttribute is a CUlaunchAttribute.
-type launchAttribute struct {
-	id    uint32
-	value [8]uint64
-}
-
-var overlapping = launchAttribute{launchOverlaps, [8]uint64{1}}
-
-// Launcher queues kernels without allocating. It is not safe for concurrent use.
-type Launcher struct {
-	Params // of the next launch
-	config launchConfig
-	args   [11]uintptr
-}
-
-// NewLauncher returns a launcher. It is never inlined, so that the launcher is on the heap, where the
-// addresses that it hands to the driver cannot move.
-//
-//go:noinline
-func NewLauncher() *Launcher { return &Launcher{} }
-
-// Launch queues k on s, with a one-dimensional grid of blocks.
-func (l *Launcher) Launch(s Stream, k *Kernel, blocks int) error {
-	if k.Waits {
-		l.config = launchConfig{k.shape(blocks), s, &overlapping, 1}
-		return cuLaunchKernelEx.apply(append(l.args[:0], uintptr(unsafe.Pointer(&l.config)), k.function, l.list(), 0))
-	}
-	l.args = [...]uintptr{
-		k.function, uintptr(blocks), 1, 1, uintptr(k.threads), 1, 1, uintptr(k.sharedBytes), uintptr(s), l.list(), 0,
-	}
-	return cuLaunchKernel.apply(l.args[:])
+	return cuEventDestroy.call(uintptr(e))
 }
