@@ -5,8 +5,9 @@
 package spirv
 
 import (
-	"errors"
+	"fmt"
 
+	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/internal/ir"
 )
 
@@ -28,9 +29,11 @@ type Target struct {
 	// and full subgroups.
 	Subgroup int
 
-	Controls32, Controls64 Controls
+	Controls16, Controls32, Controls64 Controls
 	// SplitFMA says that the device rounds the product in its Fma instruction, as lavapipe does.
 	SplitFMA bool
+	// ExactDivision says that its quotients and square roots are correctly rounded, which Vulkan does not promise.
+	ExactDivision bool
 }
 
 // Controls are the float controls that a device has for one width, and can set whatever those of the
@@ -56,5 +59,10 @@ func UsesSubgroups(k *ir.Kernel) bool {
 
 // Emit returns the module of k. If k needs what t lacks, the error is driver.ErrUnsupported.
 func Emit(k *ir.Kernel, t Target) ([]uint32, error) {
-	return nil, errors.ErrUnsupported
+	e := newEmitter(k, t)
+	words := e.entryPoint()
+	if e.lacks != "" {
+		return nil, fmt.Errorf("%s: %w", e.lacks, driver.ErrUnsupported)
+	}
+	return words, nil
 }
