@@ -84,7 +84,7 @@ func Open(name string, options ...Option) (*Device, error) {
 		return s.openBest()
 	}
 	names := []string{"auto"}
-	for _, b := range driver.Backends() {
+	for _, b := range registered() {
 		names = append(names, b.Name)
 		if b.Name != backend {
 			continue

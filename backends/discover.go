@@ -8,6 +8,8 @@ import (
 	"github.com/weft/weft/internal/driver"
 )
 
+var registered = driver.Backends // tests have their own
+
 // Devices lists the devices that Open can open, in the order in which "auto" tries them. A card
 // that several drivers reach is listed once, under the best. The list is never empty. The error
 // says, for each imported back end that has no device, why not and what to install.
@@ -69,7 +71,7 @@ type candidate struct {
 // an error for each back end that has none. It loads a driver only when it comes to it.
 func candidates(yield func(candidate, error) bool) {
 	var software []candidate
-	for _, b := range driver.Backends() {
+	for _, b := range registered() {
 		infos, err := b.List()
 		if err != nil && !yield(candidate{}, fmt.Errorf("%s: %w", b.Name, err)) {
 			return
