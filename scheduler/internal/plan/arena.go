@@ -11,19 +11,29 @@ import (
 // alignment suits a cache line, a GPU's memory transaction and its copy engines.
 const alignment = 256
 
-// arena is one block of memory that holds all of a run's intermediates.
+// arena holds all of a run's intermediates. It is one block of memory, unless the device has no buffer so large.
 type arena struct {
-	size  int
-	slots []slot
+	blocks []int // their sizes
+	slots  []slot
 }
 
-type slot struct{ buffer, offset, size int }
+type slot struct{ buffer, block, offset, size int }
+
+func (a arena) size() (bytes int) {
+	for _, block := range a.blocks {
+		bytes += block
+	}
+	return bytes
+}
 
 func bytesOf(b *fusion.Buffer) int { return b.Len * b.DType.Size() }
 
 // layOut places each buffer that does not have memory of its own in the first gap that is free from
-// its first launch to its last.
-func layOut(launches []fusion.Launch, own []bool) arena {
+// its first launch to its last. A block has at most limit bytes, if that is not zero.
+func layOut(launches []fusion.Launch, own []bool, limit int64) arena {
+	if limit == 0 || limit > math.MaxInt/4 {
+		limit = math.MaxInt / 4
+	}
 	last := make([]int, len(own))
 	for i, launch := range launches {
 		for _, arg := range launch.Args {
@@ -33,7 +43,7 @@ func layOut(launches []fusion.Launch, own []bool) arena {
 		}
 	}
 	var a arena
-	var live []slot // by offset
+	var live []slot // by block and offset
 	placed := slices.Clone(own)
 	for i, launch := range launches {
 		if !debug.On(debug.NoReuse) {
@@ -44,16 +54,29 @@ func layOut(launches []fusion.Launch, own []bool) arena {
 				continue
 			}
 			placed[arg.Buffer.ID] = true
-			s, at := slot{buffer: arg.Buffer.ID, size: bytesOf(arg.Buffer)}, 0
-			for ; at < len(live) && s.offset+s.size > live[at].offset; at++ {
-				s.offset = (live[at].offset + live[at].size + alignment - 1) / alignment * alignment
+			s := slot{buffer: arg.Buffer.ID, size: bytesOf(arg.Buffer)}
+			if s.size > int(limit) { // let the device say so
+				return arena{blocks: []int{s.size}}
 			}
-			if s.offset+s.size > math.MaxInt/2 { // no device has this much; let Alloc say so
-				return arena{size: s.offset + s.size}
+			at := s.place(live, int(limit))
+			if s.block == len(a.blocks) {
+				a.blocks = append(a.blocks, 0)
 			}
 			live = slices.Insert(live, at, s)
-			a.slots, a.size = append(a.slots, s), max(a.size, s.offset+s.size)
+			a.slots, a.blocks[s.block] = append(a.slots, s), max(a.blocks[s.block], s.offset+s.size)
 		}
 	}
 	return a
+}
+
+// place moves s to the first gap among live slots that holds it, and returns how many come before that.
+func (s *slot) place(live []slot, limit int) (at int) {
+	for ; at < len(live) && live[at].block == s.block && s.offset+s.size > live[at].offset; at++ {
+		s.offset = (live[at].offset + live[at].size + alignment - 1) / alignment * alignment
+	}
+	if s.offset+s.size <= limit {
+		return at
+	}
+	s.block, s.offset = s.block+1, 0
+	return at + s.place(live[at:], limit)
 }

@@ -96,7 +96,7 @@ func lower(g *dag.Graph, d *device.Device) (*Plan, []fusion.Launch, error) {
 	for _, buffer := range p.outputs {
 		own[buffer.ID] = true
 	}
-	p.arena = layOut(l.Launches, own)
+	p.arena = layOut(l.Launches, own, d.Info().Limits.BufferBytes)
 	for _, id := range fused.Checks {
 		n := g.Nodes[id]
 		p.errs = append(p.errs, fmt.Errorf("%v along axis %d of %v: %w", n.Op, n.Ints[0], g.Nodes[n.In[0]].Shape, graph.ErrIndex))

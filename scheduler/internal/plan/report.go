@@ -27,7 +27,7 @@ type Step struct {
 }
 
 // Report describes the plan.
-func (p *Plan) Report() Report { return Report{p.device.String(), p.steps, p.arena.size} }
+func (p *Plan) Report() Report { return Report{p.device.String(), p.steps, p.arena.size()} }
 
 func describe(g *fusion.Group, launches []fusion.Launch) Step {
 	s := Step{Kind: "map", Domain: graph.Shape(g.Shape).String()}

@@ -76,15 +76,21 @@ func (p *Plan) runPinned(ctx context.Context, f *Frame, faulty bool) error {
 	if err := p.derived.bind(ctx, p.device, f); err != nil {
 		return err
 	}
-	if p.arena.size > 0 {
-		arena, err := p.device.Borrow(p.arena.size)
+	blocks := make([]driver.Memory, 0, 1)
+	defer func() {
+		for _, block := range blocks {
+			p.device.Return(block)
+		}
+	}()
+	for _, size := range p.arena.blocks {
+		block, err := p.device.Borrow(max(size, 1)) // an empty buffer has an address too
 		if err != nil {
 			return err
 		}
-		defer p.device.Return(arena)
-		for _, s := range p.arena.slots {
-			f.memory[s.buffer] = arena.Slice(s.offset, s.size)
-		}
+		blocks = append(blocks, block)
+	}
+	for _, s := range p.arena.slots {
+		f.memory[s.buffer] = blocks[s.block].Slice(s.offset, s.size)
 	}
 	if err := p.device.Replay(ctx, &p.work, f.memory, f.Scalars); err != nil {
 		return err
