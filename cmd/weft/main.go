@@ -1,6 +1,6 @@
 // Weft lists devices and kernels, runs a kernel on files, and tests or tunes a device.
 //
-//	weft devices
+//	weft devices [-v]
 //	weft kernels
 //	weft op NAME INPUT... [key=value ...] -o OUT [--device D]
 //	weft selftest [--device D] [PATTERN]
@@ -20,6 +20,7 @@ import (
 
 	_ "github.com/weft/weft/backends/all"
 	"github.com/weft/weft/internal/cli"
+	"github.com/weft/weft/ops"
 )
 
 // action does a command's work, given the words of the line that are not flags.
@@ -33,7 +34,7 @@ type command struct {
 }
 
 var commands = []command{
-	{"devices", "", "List the devices, the best first, and say why a back end has none", "", withoutArguments(listDevices)},
+	{"devices", " [-v]", "List the devices, the best first, and say why a back end has none", "", declareDevices},
 	{"kernels", "", "List the kernels that op can run, one name a line", "", withoutArguments(listKernels)},
 	{"op", " NAME INPUT... [key=value ...] -o OUT [--device D]", "Run a kernel on files", opDetails(), declareOp},
 	{"selftest", " [--device D] [PATTERN]", "Run the conformance suite on a device", selftestDetails, declareSelftest},
@@ -131,6 +132,11 @@ func printOverview(out io.Writer) {
 		fmt.Fprintf(out, "  %-9s %s\n", c.name, c.summary)
 	}
 	fmt.Fprint(out, "\n\"weft COMMAND --help\" says more about one.\n")
+}
+
+func listKernels(out io.Writer) error {
+	_, err := fmt.Fprintln(out, strings.Join(ops.Kernels(), "\n"))
+	return err
 }
 
 func withoutArguments(list func(out io.Writer) error) func(*flag.FlagSet) action {

@@ -43,17 +43,27 @@ func declareSelftest(flags *flag.FlagSet) action {
 
 func selftest(dev *backends.Device, cases []conformance.Case, verbose bool, out io.Writer) error {
 	fmt.Fprintf(out, "Testing %s (%s)\n", dev.Info().ID, dev.Info().Name)
-	failures, begun := 0, time.Now()
+	failures, unsupported, begun := 0, 0, time.Now()
 	for _, c := range cases {
 		start := time.Now()
-		if err := runCase(c, dev); err != nil {
+		switch err := runCase(c, dev); {
+		case conformance.Unsupported(err):
+			unsupported++
+			if verbose {
+				fmt.Fprintf(out, "skip %s: %v\n", c.Name, err)
+			}
+		case err != nil:
 			failures++
 			fmt.Fprintf(out, "FAIL %s: %v\n", c.Name, err)
-		} else if verbose {
+		case verbose:
 			fmt.Fprintf(out, "ok   %s (%v)\n", c.Name, time.Since(start).Round(time.Millisecond))
 		}
 	}
-	fmt.Fprintf(out, "%d passed, %d failed, in %v\n", len(cases)-failures, failures, time.Since(begun).Round(time.Millisecond))
+	fmt.Fprintf(out, "%d passed, %d failed, ", len(cases)-failures-unsupported, failures)
+	if unsupported > 0 {
+		fmt.Fprintf(out, "%d beyond the device's limits, ", unsupported)
+	}
+	fmt.Fprintf(out, "in %v\n", time.Since(begun).Round(time.Millisecond))
 	if failures > 0 {
 		return fmt.Errorf("%d of %d cases failed", failures, len(cases))
 	}
