@@ -92,7 +92,7 @@ func (k kernelCheck) within(limit tolerance, p params, inputs ...*graph.Node) {
 		return
 	}
 	for _, got := range k.read(k.name, k.run(p, inputs, unchanged)) {
-		k.compare(k.name, got, want[0], limit)
+		k.compare(k.name, got, limit, want[0])
 	}
 }
 

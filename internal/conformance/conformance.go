@@ -29,7 +29,8 @@ type Case struct {
 	Name string
 	// Large marks a case with too much work for an interpreter.
 	Large bool
-	Run   func(*backends.Device) error
+	// Run returns what went wrong, which may be only that the case is [Unsupported].
+	Run func(*backends.Device) error
 }
 
 // Cases returns the suite.
@@ -40,16 +41,21 @@ func Cases() []Case {
 // checker runs a case on a device, and collects what goes wrong.
 type checker struct {
 	*rand.Rand
-	device *backends.Device
-	errs   []error
+	device  *backends.Device
+	info    backends.Info
+	errs    []error
+	refused error // the device's limits ruled out some of the case
 }
 
 func newCase(name string, run func(c *checker)) Case {
 	seed := fnv.New64a()
 	seed.Write([]byte(name))
 	return Case{Name: name, Run: func(d *backends.Device) error {
-		c := &checker{Rand: rand.New(rand.NewPCG(seed.Sum64(), 0)), device: d}
+		c := &checker{Rand: rand.New(rand.NewPCG(seed.Sum64(), 0)), device: d, info: d.Info()}
 		run(c)
+		if len(c.errs) == 0 {
+			return c.refused
+		}
 		return errors.Join(c.errs...)
 	}}
 }
@@ -60,8 +66,10 @@ func large(c Case) Case {
 }
 
 func (c *checker) failf(format string, args ...any) {
-	if len(c.errs) < 8 {
-		c.errs = append(c.errs, fmt.Errorf(format, args...))
+	if err := fmt.Errorf(format, args...); Unsupported(err) {
+		c.refused = err
+	} else if len(c.errs) < 8 {
+		c.errs = append(c.errs, err)
 	}
 }
 
@@ -185,35 +193,42 @@ func (c *checker) read(what string, nodes ...*graph.Node) []reference.Array {
 
 // agree checks that the device gives the reference's values for pending nodes.
 func (c *checker) agree(what string, limit tolerance, nodes ...*graph.Node) {
-	want, err := reference.Eval(nodes...)
+	want, err := c.answers(nodes)
 	if err != nil {
 		c.failf("%s: the reference: %w", what, err)
 		return
 	}
-	names := make([]string, len(nodes))
+	names, limits := make([]string, len(nodes)), make([]tolerance, len(nodes))
 	for i, n := range nodes {
 		names[i] = fmt.Sprintf("%s: result %d, %v to %v %v", what, i, n.Expr().Op, n.DType(), n.Shape())
+		limits[i] = c.dividing(n, limit)
 	}
 	for i, got := range c.read(what, nodes...) {
-		c.compare(names[i], got, want[i], limit)
+		c.compare(names[i], got, limits[i], want[i]...)
 	}
 }
 
-func (c *checker) compare(what string, got, want reference.Array, limit tolerance) {
+// compare checks that each element of got is that of one of the answers.
+func (c *checker) compare(what string, got reference.Array, limit tolerance, answers ...reference.Array) {
+	want := answers[0]
 	if len(got.Bits) != len(want.Bits) {
 		c.failf("%s: %d elements, want %d", what, len(got.Bits), len(want.Bits))
 		return
 	}
 	for i := range want.Bits {
-		g, w := got.Float(i), want.Float(i)
-		switch {
-		case got.DType == want.DType && got.Bits[i] == want.Bits[i], math.IsNaN(g) && math.IsNaN(w):
-		case limit != nil && want.DType.IsFloat() && (g == w || !math.IsInf(w, 0) && math.Abs(g-w) <= limit(i, w)):
-		default:
-			c.failf("%s: element %d is %v (%#x), want %v (%#x)", what, i, g, got.Bits[i], w, want.Bits[i])
+		if !slices.ContainsFunc(answers, func(want reference.Array) bool { return c.matches(got, want, i, limit) }) {
+			c.failf("%s: element %d is %v (%#x), want %v (%#x)", what, i, got.Float(i), got.Bits[i], want.Float(i), want.Bits[i])
 			return
 		}
 	}
+}
+
+func (c *checker) matches(got, want reference.Array, i int, limit tolerance) bool {
+	g, w := got.Float(i), want.Float(i)
+	if got.DType == want.DType && got.Bits[i] == want.Bits[i] || math.IsNaN(g) && math.IsNaN(w) || c.flushed(got.DType, g, w) {
+		return true
+	}
+	return limit != nil && want.DType.IsFloat() && (g == w || !math.IsInf(w, 0) && math.Abs(g-w) <= limit(i, w))
 }
 
 // near checks a tensor against the given values, which repeat if they are fewer.
@@ -237,7 +252,7 @@ func (c *checker) near(t tensor.Any, limit tolerance, want ...float64) {
 		got.Bits = append(got.Bits, math.Float64bits(dtype.ToFloat(t.DType(), dtype.Load(t.DType(), data, i))))
 		expected.Bits = append(expected.Bits, math.Float64bits(want[i%len(want)]))
 	}
-	c.compare(what, got, expected, limit)
+	c.compare(what, got, limit, expected)
 }
 
 // equal is near with no tolerance, not even for the sign of a zero.
@@ -245,13 +260,13 @@ func (c *checker) equal(t tensor.Any, want ...float64) { c.near(t, nil, want...)
 
 func (c *checker) hasShape(t tensor.Any, want ...int) {
 	if _, err := t.Bytes(); err != nil || !slices.Equal(t.Shape(), want) {
-		c.failf("shape %v and error %v, want shape %v", t.Shape(), err, want)
+		c.failf("shape %v and error %w, want shape %v", t.Shape(), err, want)
 	}
 }
 
 func (c *checker) fails(t tensor.Any, kind error) {
 	if _, err := t.Bytes(); !errors.Is(err, kind) {
-		c.failf("the error is %v, want %v", err, kind)
+		c.failf("the error is %w, want %q", err, kind.Error())
 	}
 }
 

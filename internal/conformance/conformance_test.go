@@ -2,6 +2,9 @@ package conformance_test
 
 import (
 	"flag"
+	"hash/crc32"
+	"os"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,20 +16,43 @@ import (
 	"github.com/weft/weft/internal/debug"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/simgpu"
+	"github.com/weft/weft/internal/testenv"
 )
 
 var (
 	graphs = flag.Uint64("graphs", 150, "random graphs for each device")
 	first  = flag.Uint64("first", 100, "the first random graph's seed")
+	shares = flag.Uint("shares", 0, "split the cases and the graphs into so many shares, and run one (default 1, but 16 for a software device outside CI)")
+	share  = flag.Uint("share", 0, "the share to run, from 0")
 )
 
+// target is a device under test.
+type target struct {
+	*backends.Device
+	interpreted bool
+}
+
+// takes reports whether the case or graph of a name is in the share to run. Software drivers take
+// minutes to compile the whole suite.
+func (d target) takes(name string) bool {
+	n := *shares
+	switch {
+	case n > 0:
+	case d.Info().Software && os.Getenv("WEFT_CI") == "":
+		n = 16
+	default:
+		n = 1
+	}
+	return uint(crc32.ChecksumIEEE([]byte(name)))%n == *share%n
+}
+
 // onEachDevice runs test on every way that this machine has to compute.
-func onEachDevice(t *testing.T, test func(t *testing.T, d *backends.Device, interpreted bool)) {
+func onEachDevice(t *testing.T, test func(t *testing.T, d target)) {
 	t.Helper()
 	devices := []struct {
 		name  string
 		flags debug.Flags
-	}{{"cpu", 0}, {"avx2", debug.NoAVX512}, {"interpreter", debug.NoJIT}, {"simgpu", 0}, {"cuda", 0}}
+	}{{"cpu", 0}, {"avx2", debug.NoAVX512}, {"interpreter", debug.NoJIT}, {"simgpu", 0}, {"cuda", 0}, {"opencl", 0}, {"vulkan", 0}}
 	for _, kind := range devices {
 		t.Run(kind.name, func(t *testing.T) {
 			defer debug.Set(debug.Set(debug.Current() | debug.Verify | kind.flags))
@@ -39,31 +65,42 @@ func onEachDevice(t *testing.T, test func(t *testing.T, d *backends.Device, inte
 				if d, err = backends.Open(kind.name); err != nil {
 					t.Skip(err)
 				}
+			case "opencl", "vulkan":
+				if d, err = backends.Open(kind.name); err != nil {
+					testenv.Missing(t, err.Error())
+				}
 			default:
 				d, err = backends.Open("cpu", backends.Threads(4))
 			}
 			require.NoError(t, err)
-			test(t, d, kind.name == "simgpu" || kind.name == "interpreter")
+			test(t, target{d, kind.name == "simgpu" || kind.name == "interpreter"})
 			assert.NoError(t, d.Close())
 		})
 	}
 }
 
 func TestConformance(t *testing.T) {
-	onEachDevice(t, func(t *testing.T, d *backends.Device, interpreted bool) {
+	onEachDevice(t, func(t *testing.T, d target) {
 		for _, c := range conformance.Cases() {
-			if !c.Large || !interpreted {
-				t.Run(c.Name, func(t *testing.T) { assert.NoError(t, c.Run(d)) })
+			if c.Large && (d.interpreted || testing.Short()) || !d.takes(c.Name) {
+				continue
 			}
+			t.Run(c.Name, func(t *testing.T) {
+				err := c.Run(d.Device)
+				if conformance.Unsupported(err) {
+					t.Skip(err)
+				}
+				assert.NoError(t, err)
+			})
 		}
 	})
 }
 
 func TestRandomGraphs(t *testing.T) {
-	onEachDevice(t, func(t *testing.T, d *backends.Device, _ bool) {
+	onEachDevice(t, func(t *testing.T, d target) {
 		failures := 0
 		for seed := *first; seed < *first+*graphs && failures < 3; seed++ {
-			if !assert.NoError(t, conformance.RandomGraph(d, seed)) {
+			if d.takes(strconv.FormatUint(seed, 10)) && !assert.NoError(t, conformance.RandomGraph(d.Device, seed)) {
 				failures++
 			}
 		}

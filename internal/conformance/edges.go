@@ -104,7 +104,7 @@ var otherEdges = []struct {
 }{
 	{"pads are not computed", func(e edge) {
 		e.equal(pad(ops.Exp(of[float32](e, 0, 0))), 0, 1, 1, 0)
-		e.equal(ops.Sum(pad(of[float32](e, 2, 4).DivInto(1))), 0.75)
+		e.divided(ops.Sum(pad(of[float32](e, 2, 4).DivInto(1))), 0.75)
 		e.equal(ops.Max(pad(of[float32](e, -3, -1))), 0)
 	}},
 	{"a maximum pads with the least value", func(e edge) {
@@ -117,12 +117,12 @@ var otherEdges = []struct {
 		x := of[float32](e, 1, 2, 3, 4).Reshape(2, 2)
 		root := func() floats { return ops.Sqrt(ops.Sqrt(ops.Square(ops.Square(x)))) } // x, but too dear to repeat
 		y := root()
-		e.equal(ops.MatMul(y, x).Add(y), 8, 12, 18, 26) // an operand that the epilogue reads too
+		e.divided(ops.MatMul(y, x).Add(y), 8, 12, 18, 26) // an operand that the epilogue reads too
 		y = root()
-		e.equal(ops.Take(y, tensor.From([]int32{1, 0}), 0).Add(y), 4, 6, 4, 6) // a table that is read beside its gather
-		e.equal(ops.Pad(ops.Sum(x, ops.Axes(1)), 1, 2), 0, 3, 7, 0, 0)         // a reduction inside a pad
-		e.equal(ops.Flip(ops.MatMul(x, x)).Neg(), -22, -15, -10, -7)           // a product read backwards
-		e.equal(x.Slice(tensor.At(1)).Sub(x.Slice(tensor.At(0))), 2, 2)        // slices that differ only in their start
+		e.divided(ops.Take(y, tensor.From([]int32{1, 0}), 0).Add(y), 4, 6, 4, 6) // a table that is read beside its gather
+		e.equal(ops.Pad(ops.Sum(x, ops.Axes(1)), 1, 2), 0, 3, 7, 0, 0)           // a reduction inside a pad
+		e.equal(ops.Flip(ops.MatMul(x, x)).Neg(), -22, -15, -10, -7)             // a product read backwards
+		e.equal(x.Slice(tensor.At(1)).Sub(x.Slice(tensor.At(0))), 2, 2)          // slices that differ only in their start
 
 		rounded := tensor.Cast[tensor.BFloat16](of[float32](e, 1+1.0/1024, -1).Reshape(1, 2))
 		e.equal(ops.MatMul(rounded, tensor.Ones[tensor.BFloat16](2, 1)), 0) // a cast that rounds an operand
@@ -174,9 +174,9 @@ var otherEdges = []struct {
 		e.equal(ops.ArgMax(of[float32](e, 3, 7, 7)), 1)
 	}},
 	{"softmax of extremes", func(e edge) {
-		e.equal(ops.Softmax(of[float32](e, 1000, 1000)), 0.5)
+		e.divided(ops.Softmax(of[float32](e, 1000, 1000)), 0.5)
 		masked := ops.Concat(0, of[float32](e, -inf).Broadcast(4096), of[float32](e, 0))
-		e.equal(ops.Softmax(masked), append(make([]float64, 4096), 1)...)
+		e.divided(ops.Softmax(masked), append(make([]float64, 4096), 1)...)
 		e.equal(ops.Softmax(of[float32](e, -inf, -inf)), nan)
 	}},
 	{"variance is centred", func(e edge) {

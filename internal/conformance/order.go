@@ -102,8 +102,8 @@ func (c *checker) sorts(x *graph.Node, count int, descending bool) {
 			positions.Bits, values.Bits = append(positions.Bits, uint64(i)), append(values.Bits, a.Bits[start+i])
 		}
 	}
-	c.compare(what+": positions", got[0], positions, nil)
-	c.compare(what+": values", got[1], values, nil)
+	c.compare(what+": positions", got[0], nil, positions)
+	c.compare(what+": values", got[1], nil, values)
 }
 
 func compareElements(a reference.Array, i, j int) int {

@@ -62,6 +62,9 @@ func checkCasts(c *checker, t dtype.DType) {
 	x := c.awkward(t, 1003)
 	var nodes []*graph.Node
 	for _, to := range dtype.All {
+		if !c.has(to) {
+			continue
+		}
 		nodes = append(nodes, graph.Cast(x, to))
 		if same := graph.Bitcast(c.small(t, 1003), to); same.Err() == nil {
 			nodes = append(nodes, same)

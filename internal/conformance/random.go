@@ -36,7 +36,11 @@ func RandomGraph(d *backends.Device, seed uint64) error {
 			with(flags, func() {
 				_, got := build(false)
 				for i := range min(len(got), len(want)) {
-					c.compare(fmt.Sprintf("%s output %d", what, i), got[i], want[i], nil)
+					if c.info.FlushesSubnormals { // either run may have kept one
+						flush(got[i])
+						flush(want[i])
+					}
+					c.compare(fmt.Sprintf("%s output %d", what, i), got[i], nil, want[i])
 				}
 			})
 		}
@@ -122,7 +126,10 @@ func (g *generator) dtype() dtype.DType {
 	if g.IntN(2) == 0 {
 		return dtype.Float32
 	}
-	return dtype.All[g.IntN(len(dtype.All))]
+	if t := dtype.All[g.IntN(len(dtype.All))]; g.has(t) {
+		return t
+	}
+	return dtype.Float32
 }
 
 func (g *generator) length() int {

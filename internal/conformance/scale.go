@@ -21,7 +21,7 @@ func scaleCases() []Case {
 		bothWays("long sums", checkLongSums),
 		bothWays("standardising a table", checkStandardising),
 		bothWays("many rows", func(c *checker) {
-			c.equal(ops.Softmax(on(c, make([]float32, 140000), 70000, 2)), 0.5)
+			c.divided(ops.Softmax(on(c, make([]float32, 140000), 70000, 2)), 0.5)
 			threes := ops.Conv2D(c.filled(1, 1, 1, 1, 100000), c.filled(1, 1, 1, 1, 3))
 			c.equal(threes, 3)
 			c.hasShape(threes, 1, 1, 1, 99998)

@@ -30,7 +30,10 @@ func (a Array) Float(i int) float64 { return dtype.ToFloat(a.DType, a.Bits[i]) }
 
 // Eval returns the value of each node. It evaluates none of them, and reads those that already are.
 // Sums are taken in float64, and rounded once.
-func Eval(nodes ...*graph.Node) ([]Array, error) {
+func Eval(nodes ...*graph.Node) ([]Array, error) { return EvalWith(func(Array) {}, nodes...) }
+
+// EvalWith is Eval in which adjust may change the elements of every value, before it is used.
+func EvalWith(adjust func(Array), nodes ...*graph.Node) ([]Array, error) {
 	known := map[*graph.Node]Array{}
 	var eval func(n *graph.Node) (Array, error)
 	eval = func(n *graph.Node) (Array, error) {
@@ -46,6 +49,7 @@ func Eval(nodes ...*graph.Node) ([]Array, error) {
 			}
 		}
 		known[n], err = step(n, e, inputs)
+		adjust(known[n])
 		return known[n], err
 	}
 	values := make([]Array, len(nodes))
