@@ -6,4 +6,6 @@
 // one links the program to the C library; a program that uses only the CPU needs no import.
 package all
 
-import _ "github.com/weft/weft/backends/cuda" // NVIDIA
+import (
+	_ "github.com/weft/weft/backends/cuda"   // NVIDIA
+	_ "github.com/weft/weft/backends/opencl" // any vendor
