@@ -9,3 +9,4 @@ package all
 import (
 	_ "github.com/weft/weft/backends/cuda"   // NVIDIA
 	_ "github.com/weft/weft/backends/opencl" // any vendor
+)
