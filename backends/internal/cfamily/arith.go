@@ -125,8 +125,7 @@ func (p *printer) arithmetic(v *ir.Value, i int) expr {
 		to := dtype.DType(v.Imm)
 		return p.widen(to, p.narrow(to, args[0]))
 	}
-	p.err = fmt.Errorf("there is no %v instruction", v.Op)
-	return ""
+	panic("cfamily: no C for " + v.Op.String())
 }
 
 // guarded keeps an integer division from the divisors that can trap, and leaves other ops alone.

@@ -28,7 +28,6 @@ func (f Features) has(extension string) bool { return slices.Contains(f.Extensio
 // bytes, and a scalar is one ulong. The launch has one dimension.
 func OpenCL(f Features) Dialect {
 	d := Dialect{
-		Options:  "-cl-std=CL1.2",
 		name:     "opencl",
 		preamble: "#pragma OPENCL FP_CONTRACT OFF\n",
 		enable:   map[capability]string{},
@@ -84,13 +83,14 @@ func OpenCL(f Features) Dialect {
 	offer(float64s, "cl_khr_fp64")
 	offer(atomics64, "cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics")
 
+	version := "1.2"
 	switch {
 	case f.SubgroupSize < 2:
 	case f.has("cl_intel_subgroups"):
 		d.exchange = "intel_sub_group_shuffle_xor(%s, %du)"
 	case f.has("cl_khr_subgroup_shuffle") && f.Major >= 2:
 		d.exchange = "sub_group_shuffle_xor(%s, %du)"
-		d.Options = fmt.Sprintf("-cl-std=CL%d.0", min(f.Major, 3))
+		version = fmt.Sprintf("%d.0", min(f.Major, 3))
 	}
 	if d.exchange != "" {
 		offer(exchanges)
@@ -99,6 +99,7 @@ func OpenCL(f Features) Dialect {
 			d.subgroupAttribute = fmt.Sprintf("__attribute__((intel_reqd_sub_group_size(%d)))\n", f.SubgroupSize)
 		}
 	}
+	d.Options = "-w -cl-std=CL" + version // PoCL counts its warnings on the process's standard error
 	if f.RoundedDivide {
 		d.Options += " -cl-fp32-correctly-rounded-divide-sqrt"
 	}

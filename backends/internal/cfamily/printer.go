@@ -117,7 +117,9 @@ func (p *printer) lane(v *ir.Value, i int) expr { return p.values[v.ID][i%v.Type
 
 func (p *printer) block(b *ir.Block) {
 	for _, v := range b.Values {
-		p.values[v.ID] = p.instruction(v)
+		if p.err == nil {
+			p.values[v.ID] = p.instruction(v)
+		}
 	}
 }
 
@@ -178,6 +180,9 @@ func (p *printer) instruction(v *ir.Value) []expr {
 		p.branch(v)
 	case ir.OpBarrier:
 		p.line("%s;", p.barrier)
+
+	case ir.OpMatrixFill, ir.OpMatrixLoad, ir.OpMatrixStore, ir.OpMatrixProduct, ir.OpIntrinsic, ir.OpAddress:
+		p.err = fmt.Errorf("there is no %v instruction", v.Op)
 
 	default:
 		return p.define(v, lanewise(n, func(i int) expr { return p.arithmetic(v, i) })...)
