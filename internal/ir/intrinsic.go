@@ -42,5 +42,5 @@ func (p Place) Address(writes bool) *Value {
 
 // Writes reports whether x is an access that may change memory.
 func (x *Value) Writes() bool {
-	return x.Access != nil && x.Op != OpLoad && x.Op != OpPrefetch && (x.Op != OpAddress || x.Imm == 1)
+	return x.Access != nil && x.Op != OpLoad && x.Op != OpMatrixLoad && x.Op != OpPrefetch && (x.Op != OpAddress || x.Imm == 1)
 }

@@ -61,6 +61,7 @@ type Value struct {
 
 	Access     *Access
 	Var        *Var
+	Matrices   []*Matrix
 	Pattern    []int
 	Intrinsic  *Intrinsic
 	Body, Else *Block
@@ -103,6 +104,7 @@ type Kernel struct {
 	Params      []Param
 	SharedBytes int // per workgroup; its contents are undefined at the start
 	Vars        []*Var
+	Matrices    []*Matrix
 	Body        *Block
 	NumValues   int
 

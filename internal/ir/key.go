@@ -73,6 +73,9 @@ func (e *encoder) block(b *Block) {
 		if v.Var != nil {
 			e.ints(v.Var.ID)
 		}
+		for _, m := range v.Matrices {
+			e.ints(m.ID, int(m.Role), int(m.Shape.Elem), m.Shape.M, m.Shape.N, m.Shape.K, m.Shape.Threads)
+		}
 		if a := v.Access; a != nil {
 			e.ints(int(a.Memory.Elem), a.Memory.Param, a.Memory.Offset, a.Memory.Bytes)
 			*e = binary.AppendVarint(*e, a.Disp)

@@ -1,6 +1,10 @@
 package ir
 
-import "github.com/weft/weft/internal/dtype"
+import (
+	"math/bits"
+
+	"github.com/weft/weft/internal/dtype"
+)
 
 // Memory is an array that a kernel can index: a buffer argument or a piece of shared memory.
 // A load widens its elements to their compute type, and a store narrows them again: integers
@@ -76,6 +80,17 @@ type Place struct {
 func (m *Memory) At(index Operand) Place {
 	base, disp := m.builder.Const(typeOfAny(I32, index), index).SplitConstant()
 	return Place{access: Access{Memory: m, Disp: disp}, lanes: 1, index: base}
+}
+
+// As returns the same place as an element of a type that is at least as wide, and that it is aligned for.
+func (p Place) As(elem dtype.DType) Place {
+	ratio := elem.Size() / p.access.Memory.Elem.Size()
+	disp := p.access.Disp
+	if ratio > 1 { // a whole number of the wider elements stays a constant
+		p.index = p.index.Add(int(disp % int64(ratio))).Shr(bits.TrailingZeros(uint(ratio)))
+	}
+	p.access.Memory, p.access.Disp = p.access.Memory.As(elem), disp/int64(ratio)
+	return p
 }
 
 // Lanes widens p to n consecutive elements.

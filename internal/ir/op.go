@@ -81,6 +81,12 @@ const (
 	// less than the subgroup size, and every thread of the subgroup must reach it. Not bools.
 	OpExchange
 
+	// The instructions on Matrices; see [Matrix].
+	OpMatrixFill    // every element becomes the scalar Args[0]
+	OpMatrixLoad    // an access whose last argument is the pitch; Imm is 1 if it goes by columns
+	OpMatrixStore   // likewise
+	OpMatrixProduct // Matrices[2] += Matrices[0]·Matrices[1]
+
 	// OpIntrinsic is an instruction that only one target knows; see [Builder.Intrinsic].
 	OpIntrinsic
 	// OpAddress is where an access would go: a uint32 in shared memory, and a uint64 in a buffer. It
@@ -167,6 +173,11 @@ var opTable = [numOps]struct {
 	OpAddress:   {name: "address"},
 	OpBarrier:   {name: "barrier", effect: true},
 	OpExchange:  {"exchange", false, false, 1, numbers},
+
+	OpMatrixFill:    {name: "matrix_fill", effect: true},
+	OpMatrixLoad:    {name: "matrix_load", effect: true},
+	OpMatrixStore:   {name: "matrix_store", effect: true},
+	OpMatrixProduct: {name: "matrix_product", effect: true},
 }
 
 func (op Op) String() string { return opTable[op].name }

@@ -52,6 +52,9 @@ func (x *Value) String() string {
 	if x.Var != nil {
 		words = append(words, fmt.Sprintf("r%d", x.Var.ID))
 	}
+	for _, m := range x.Matrices {
+		words = append(words, fmt.Sprintf("m%d", m.ID))
+	}
 	for _, arg := range x.Args {
 		if arg == nil {
 			words = append(words, "_")
@@ -62,7 +65,7 @@ func (x *Value) String() string {
 	switch x.Op {
 	case OpConst:
 		words = append(words, fmt.Sprint(dtype.ToFloat(x.Type.Elem, x.Imm)))
-	case OpParam, OpExtract, OpExchange:
+	case OpParam, OpExtract, OpExchange, OpMatrixLoad, OpMatrixStore:
 		words = append(words, fmt.Sprint(x.Imm))
 	case OpNarrow:
 		words = append(words, dtype.DType(x.Imm).String())

@@ -127,6 +127,8 @@ func (c *verifier) wellTyped(v *Value) bool {
 		return v.Intrinsic != nil
 	case OpAddress:
 		return v.Access != nil && len(v.Args) == 3 && v.Offsets() == nil && v.Mask() == nil
+	case OpMatrixFill, OpMatrixLoad, OpMatrixStore, OpMatrixProduct:
+		return matricesFit(c.kernel, v)
 	case OpBarrier:
 		return v.takes()
 	}

@@ -23,7 +23,7 @@ type attentionTiling struct {
 
 // sharedBytes counts the queries, keys, weights, values and peaks, each rounded up to 64 bytes.
 func (t attentionTiling) sharedBytes(size int) int {
-	pitch := func(own int) int { return own*t.side + linePadding }
+	pitch := func(own int) int { return own*t.side + vectorBytes/size }
 	scoring, weighing := t.depth*(pitch(t.queries)+pitch(t.keys)), t.side*t.keys*(pitch(t.queries)+pitch(t.columns))
 	return (scoring+weighing+t.side*t.side*t.queries)*size + 5*63
 }
@@ -90,8 +90,8 @@ func (a *attender) run() {
 	step := p.Cut.Keys
 	values := a.slab(step, p.Width, a.columns, tile.Column, a.x, p.V, 2,
 		func(column, key *ir.Value) []*ir.Value { return []*ir.Value{tile.Shared, key, column} })
-	weights := &slab{k: k, tiling: values.tiling, own: a.queries, lanes: a.queries, position: a.y}
-	weights.shared = k.Shared(a.vector.Elem, step*weights.pitch())
+	layout := slabLayout{elem: a.vector.Elem, lines: a.side * a.queries, depth: step}
+	weights := (&slab{k: k, slabLayout: layout, shared: k.Shared(layout.elem, layout.size())}).share(a.queries, a.y)
 
 	peak, total, sums := k.Var(k.Const(a.vector, math.Inf(-1))), a.zeros(1)[0], a.zeros(a.columns)
 	k.For(tile.From, tile.To, step, func(first *ir.Value) {
@@ -109,14 +109,14 @@ func (a *attender) run() {
 		shrink, added := weigh(before), k.Const(a.vector, 0)
 		for i, score := range scores {
 			weight := weigh(score)
-			weights.shared.At(offset(i).Mul(weights.pitch()).Add(weights.offset(0))).Aligned(true).Store(weight)
+			weights.at(0, weights.offset(0), offset(i)).Aligned(true).Store(weight)
 			added = added.Add(weight)
 		}
 		total.Set(total.Get().FMA(shrink, added))
-		values.publish()
+		values.publish(0)
 		k.Barrier()
 		fresh := a.zeros(a.columns)
-		accumulate(fresh, values, weights)
+		accumulate(fresh, values, weights, 0)
 		for i, sum := range sums {
 			sum.Set(sum.Get().FMA(shrink, fresh[i].Get()))
 		}
@@ -133,7 +133,7 @@ func (a *attender) score(first *ir.Value) (scores []*ir.Value, offset func(i int
 	keys := a.slab(a.depth, p.Keys, a.keys, first, a.x, p.K, 3,
 		func(key, i *ir.Value) []*ir.Value { return []*ir.Value{tile.Shared, key, i} })
 	dots := a.zeros(a.keys)
-	k.multiply(dots, keys, queries, tile.Batch, k.Int(0), k.Size(p.Depth))
+	k.stream(keys.slab, queries.slab, 1, tile.Batch, k.Int(0), k.Size(p.Depth), p.Depth, func(stage *ir.Value) { accumulate(dots, keys, queries, stage) })
 
 	bits, _ := dtype.FromFloat(a.vector.Elem, p.Scale)
 	scale, biasAt := k.Argument(a.vector.Vec(1), bits), p.Index(p.Bias)
@@ -151,7 +151,7 @@ func (a *attender) score(first *ir.Value) (scores []*ir.Value, offset func(i int
 	return scores, keys.offset
 }
 
-func (a *attender) finish(peak, total *ir.Value, sums []*ir.Var, values *slab) {
+func (a *attender) finish(peak, total *ir.Value, sums []*ir.Var, values share) {
 	lanes := fitLanes(values.lanes, a.problem.Width)
 	for j, row := range a.rows {
 		store := row.Finish(peak.Lane(j), total.Lane(j))
@@ -160,20 +160,21 @@ func (a *attender) finish(peak, total *ir.Value, sums []*ir.Var, values *slab) {
 			for lane := range run {
 				run[lane] = sums[i+lane].Get().Lane(j)
 			}
-			store(values.line(i), values.line(i).Lt(values.lines), a.k.Pack(run...))
+			store(values.line(i), values.line(i).Lt(values.limit), a.k.Pack(run...))
 		}
 	}
 }
 
-// slab returns a slab of an operand from line first on. Its depth is along the axis deep, and coords
+// slab returns the thread's share of a slab of an operand from line first on. Its depth is along the axis deep, and coords
 // gives an element's place in a batch.
-func (a *attender) slab(depth, lines, own int, first, position *ir.Value, v fusion.View, deep int, coords func(line, i *ir.Value) []*ir.Value) *slab {
+func (a *attender) slab(depth, lines, own int, first, position *ir.Value, v fusion.View, deep int, coords func(line, i *ir.Value) []*ir.Value) share {
 	index := a.problem.Index(v)
 	read := func(batch, line, i *ir.Value) ir.Place {
 		return a.k.Memory(v.Buffer).At(index(append([]*ir.Value{batch}, coords(line, i)...)...))
 	}
 	f := product.Factor{Lines: lines, AlongDepth: v.Strides[deep] == 1, Run: 1, In: func(*fusion.Kernel) product.Reader { return read }}
-	return a.k.newSlab(tiling{side: a.side, depth: depth}, a.vector.Vec(1), f, own, first, position)
+	layout := slabLayout{elem: a.vector.Elem, lines: a.side * own, depth: depth}
+	return a.k.newSlab(layout, f, first, a.k.Shared(layout.elem, layout.size()), 0).share(own, position)
 }
 
 // across combines x over the threads that have the same queries. There must be a barrier between

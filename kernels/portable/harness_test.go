@@ -11,6 +11,8 @@ import (
 	"github.com/weft/weft/backends"
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/internal/simgpu"
 	"github.com/weft/weft/kernels/portable"
 	"github.com/weft/weft/tensor"
@@ -20,7 +22,12 @@ var (
 	large = portable.Limits{MaxThreads: 1024, SharedBytes: 48 << 10, ComputeUnits: 132, SubgroupSize: 32, MaxWorkgroups: math.MaxInt32}
 	small = portable.Limits{MaxThreads: 256, SharedBytes: 32 << 10, ComputeUnits: 1, SubgroupSize: 32, MaxWorkgroups: 65535}
 	plain = portable.Limits{MaxThreads: 128, SharedBytes: 8 << 10, ComputeUnits: 9, MaxWorkgroups: 65535}
-	tiny  = portable.Limits{MaxThreads: 16, SharedBytes: 1024, ComputeUnits: 2, SubgroupSize: 4, MaxWorkgroups: 3}
+	// Two kinds of matrix units, the second with sides that differ.
+	squares = portable.Limits{MaxThreads: 1024, SharedBytes: 48 << 10, ComputeUnits: 1, SubgroupSize: 32, MaxWorkgroups: 65535,
+		Matrices: []ir.MatrixShape{{Elem: dtype.Float16, M: 16, N: 16, K: 16, Threads: 32}}}
+	oblongs = portable.Limits{MaxThreads: 64, SharedBytes: 32 << 10, ComputeUnits: 5, SubgroupSize: 8, MaxWorkgroups: 2,
+		Matrices: []ir.MatrixShape{{Elem: dtype.Float16, M: 16, N: 8, K: 8, Threads: 8}}}
+	tiny = portable.Limits{MaxThreads: 16, SharedBytes: 1024, ComputeUnits: 2, SubgroupSize: 4, MaxWorkgroups: 3}
 )
 
 // rig is a test and the device that it runs on.

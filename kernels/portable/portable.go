@@ -23,6 +23,10 @@ type Limits struct {
 	ComputeUnits  int // how many multiprocessors there are to fill
 	SubgroupSize  int // a power of two, or 0 if threads can exchange values only through shared memory
 	MaxWorkgroups int // in a launch
+
+	// Matrices are the products of its matrix units, the best for each type first. Their sizes are powers
+	// of two, from 8 on.
+	Matrices []ir.MatrixShape
 }
 
 // vectorBytes is the widest access that a thread makes.

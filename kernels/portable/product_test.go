@@ -1,10 +1,16 @@
 package portable_test
 
 import (
+	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"github.com/x448/float16"
 
+	"github.com/weft/weft/internal/conformance"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/kernels/portable"
 	"github.com/weft/weft/ops"
 	"github.com/weft/weft/tensor"
 )
@@ -115,4 +121,37 @@ func TestDepthwiseConvolutionOfChannelsLastImages(t *testing.T) {
 			expect(r, want, ops.Conv2D(x, upload[float16.Float16](r, w), options...).Transpose(0, 2, 3, 1), 0)
 		}
 	})
+}
+
+// Each candidate that tuning may choose must be right, on operands that come in vectors and that don't.
+func TestEveryTiling(t *testing.T) {
+	for name, test := range map[string]struct {
+		limits portable.Limits
+		linear func(rig, int, int, int, int, int, bool)
+	}{"tiled": {small, linear[float32]}, "matrices": {squares, linear[float16.Float16]}, "matrices matmul": {oblongs, linear[float16.Float16]}} {
+		t.Run(name, func(t *testing.T) {
+			for i, count := 0, 1; i < count; i++ {
+				r := newRig(t, test.limits)
+				(*device.Device)(r.device).Tune(func(problem string, candidates []string) int {
+					require.Contains(t, problem, name)
+					count = len(candidates)
+					return i
+				})
+				size := [][3]int{{136, 72, 64}, {131, 70, 37}, {128, 256, 40}}[i%3]
+				test.linear(r, 1, 1, size[0], size[1], size[2], i%2 == 0)
+				require.Greater(t, count, 1)
+			}
+		})
+	}
+}
+
+func TestMatrixUnitsPassTheSuitesProducts(t *testing.T) {
+	r, ran := newRig(t, squares), 0
+	for _, c := range conformance.Cases() {
+		if !c.Large && strings.HasPrefix(c.Name, "template/") && strings.Contains(c.Name, "/float16") && !strings.Contains(c.Name, "attention") {
+			assert.NoError(t, c.Run(r.device), c.Name)
+			ran++
+		}
+	}
+	assert.Greater(t, ran, 2)
 }

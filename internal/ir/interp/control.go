@@ -72,16 +72,24 @@ func barrier(v *ir.Value) step {
 	}
 }
 
+// wholeSubgroups reports whether the active threads are whole runs of the given size, and fails if not.
+func (m *machine) wholeSubgroups(v *ir.Value, size int) bool {
+	for rest := m.active; len(rest) > 0; rest = rest[size:] {
+		if first := int(rest[0]); len(rest) < size || first%size != 0 || int(rest[size-1]) != first+size-1 {
+			m.fail(v, "only part of the subgroup of thread %d reaches an instruction for all of it", first)
+			return false
+		}
+	}
+	return true
+}
+
 // exchange does not know the size of a subgroup, so it insists on the least that the distance
 // implies: the aligned run of threads that holds both partners.
 func exchange[T word](v *ir.Value, dst, src register) step {
 	distance, size := int32(v.Imm), 1<<bits.Len64(v.Imm)
 	return func(m *machine) {
-		for rest := m.active; len(rest) > 0; rest = rest[size:] {
-			if first := int(rest[0]); len(rest) < size || first%size != 0 || int(rest[size-1]) != first+size-1 {
-				m.fail(v, "only part of the subgroup of thread %d reaches an exchange", first)
-				return
-			}
+		if !m.wholeSubgroups(v, size) {
+			return
 		}
 		d, s := view[T](m, dst), view[T](m, src)
 		for _, t := range m.active {

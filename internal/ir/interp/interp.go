@@ -41,6 +41,9 @@ func New(k *ir.Kernel) (*Program, error) {
 	for _, v := range k.Vars {
 		c.vars = append(c.vars, c.allocate(v.Type))
 	}
+	for _, matrix := range k.Matrices {
+		c.matrices = append(c.matrices, c.allocateMatrix(matrix))
+	}
 	p.body = c.block(k.Body)
 	p.machines.New = func() any { return p.newMachine() }
 	return p, nil
@@ -130,7 +133,7 @@ func (b block) run(m *machine) {
 
 type compiler struct {
 	*Program
-	values, vars []register // by ID
+	values, vars, matrices []register // by ID
 }
 
 func (c *compiler) allocate(t ir.Type) register {
@@ -182,6 +185,8 @@ func (c *compiler) step(v *ir.Value) step {
 		return c.branch(v)
 	case ir.OpBarrier:
 		return barrier(v)
+	case ir.OpMatrixFill, ir.OpMatrixLoad, ir.OpMatrixStore, ir.OpMatrixProduct:
+		return c.matrix(v)
 	case ir.OpConvert:
 		return conversion(v.Type.Elem, v.Args[0].Type.Elem, c.result(v), c.arg(v, 0))
 	case ir.OpNarrow:

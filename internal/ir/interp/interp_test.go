@@ -155,7 +155,7 @@ func TestUndefinedBehaviourIsAnError(t *testing.T) {
 		{"out of bounds", func(_ *ir.Builder, me *ir.Value, _, s memory) { s.At(me.Add(1)).Store(0) }},
 		{"not aligned", func(_ *ir.Builder, me *ir.Value, g, _ memory) { g.At(me).Lanes(2).Aligned(true).Store(0) }},
 		{"reach a barrier", func(b *ir.Builder, me *ir.Value, _, _ memory) { b.If(me.Lt(3), b.Barrier) }},
-		{"reaches an exchange", func(b *ir.Builder, me *ir.Value, g, _ memory) {
+		{"only part of the subgroup", func(b *ir.Builder, me *ir.Value, g, _ memory) {
 			b.If(me.Lt(3), func() { g.At(me).Store(me.Exchange(1)) })
 		}},
 		{"a step of 0", func(b *ir.Builder, me *ir.Value, _, _ memory) { b.For(0, 1, me, func(*ir.Value) {}) }},

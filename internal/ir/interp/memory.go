@@ -167,8 +167,14 @@ func (a *access) bytes(m *machine) []byte {
 }
 
 func (a *access) watch(m *machine, thread int32, at, n int) {
-	size := a.Memory.Elem.Size()
-	if !m.races.touch(a.value.Op, thread, a.Memory.Offset+at*size, n*size) {
+	size, op := a.Memory.Elem.Size(), ir.OpLoad
+	if a.value.Writes() {
+		op = a.value.Op
+	}
+	if op == ir.OpMatrixStore {
+		op = ir.OpStore
+	}
+	if !m.races.touch(op, thread, a.Memory.Offset+at*size, n*size) {
 		m.fail(a.value, "thread %d is in a race for shared element %d", thread, at)
 	}
 }
