@@ -44,7 +44,7 @@ type device struct {
 func Open(options driver.Options) driver.Device {
 	d := &device{isa: amd64.Detect(), target: target.Interpreter(), threads: max(options.Threads, 0)}
 	if d.isa != amd64.None {
-		d.target = target.Target{VectorBytes: d.isa.VectorBytes(), Registers: d.isa.Registers(), Zen: amd64.IsAMD()}
+		d.target = target.Target{VectorBytes: d.isa.VectorBytes(), Registers: d.isa.Registers(), Zen: amd64.IsZen()}
 	}
 	return d
 }

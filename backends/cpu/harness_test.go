@@ -14,10 +14,10 @@ import (
 	"github.com/weft/weft/tensor"
 )
 
-// onEachTarget runs test on the best instruction set, on AVX2 and on the interpreter.
+// onEachTarget runs test as best suits the processor, on AVX2 as for Intel, and on the interpreter.
 func onEachTarget(t *testing.T, test func(*testing.T, *backends.Device)) {
 	t.Helper()
-	for name, flags := range map[string]debug.Flags{"best": 0, "avx2": debug.NoAVX512, "interpreter": debug.NoJIT} {
+	for name, flags := range map[string]debug.Flags{"best": 0, "avx2": debug.NoAVX512 | debug.NoZen, "interpreter": debug.NoJIT} {
 		t.Run(name, func(t *testing.T) {
 			defer debug.Set(debug.Set(flags | debug.Verify))
 			test(t, open(t, 3))

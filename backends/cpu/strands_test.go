@@ -9,7 +9,7 @@ import (
 	"github.com/weft/weft/ops"
 )
 
-// An input this large is read in strands, whose lengths here do not divide it.
+// An input this large is read in strands, whose lengths here do not divide it, or with prefetches.
 func TestLargeInputsAreReadWhole(t *testing.T) {
 	for _, c := range []struct {
 		shape []int
@@ -31,4 +31,15 @@ func TestLargeInputsAreReadWhole(t *testing.T) {
 			})
 		})
 	}
+}
+
+// Rows of one cache line may be done whole, with what varies along each axis lifted out of the loops.
+func TestLargeMapsOfShortRows(t *testing.T) {
+	a, byColumn, byPlane, byRow := random(3, 130_001, 8), random(1, 1, 8), random(3, 1, 8), random(3, 130_001, 1)
+	add := func(x, y float64) float64 { return x + y }
+	want := a.with(byColumn, func(x, y float64) float64 { return x * y }).with(byPlane, add).with(byRow, add)
+	onEachTarget(t, func(t *testing.T, d *backends.Device) {
+		scaled := upload[float64](a, d).Mul(upload[float64](byColumn, d))
+		requireNear(t, want, scaled.Add(upload[float64](byPlane, d)).Add(upload[float64](byRow, d)), 0)
+	})
 }

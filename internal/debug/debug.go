@@ -28,6 +28,7 @@ const (
 	NoMoments                   // take a long variance in two passes, not one
 	NoAVX512                    // generate AVX2 code at most
 	NoJIT                       // interpret CPU kernels
+	NoZen                       // give an AMD processor the kernels of any other
 	NoLayout                    // keep each intermediate in the order of its axes
 	NoWgmma                     // use the kernels of older NVIDIA cards on Hopper
 	NoTuned                     // use the portable GPU templates alone
@@ -37,7 +38,7 @@ const (
 
 var names = []string{
 	"plan", "ir", "code", "time", "verify",
-	"nofuse", "nocse", "noreuse", "nocache", "nofold", "nomoments", "noavx512", "nojit",
+	"nofuse", "nocse", "noreuse", "nocache", "nofold", "nomoments", "noavx512", "nojit", "nozen",
 	"nolayout", "nowgmma", "notuned", "nograph", "nooverlap",
 }
 

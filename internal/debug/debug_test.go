@@ -10,7 +10,7 @@ func TestEveryNameIsItsSwitch(t *testing.T) {
 	for list, want := range map[string]Flags{
 		"plan": Plan, "ir": IR, "code": Code, "time": Time, "verify": Verify, "nofuse": NoFuse, "nocse": NoCSE,
 		"noreuse": NoReuse, "nocache": NoCache, "nofold": NoFold, "nomoments": NoMoments, "noavx512": NoAVX512, "nojit": NoJIT,
-		"": 0, "Plan, IR,,time": Plan | IR | Time,
+		"nozen": NoZen, "": 0, "Plan, IR,,time": Plan | IR | Time,
 	} {
 		flags, err := Parse(list)
 		assert.NoError(t, err)

@@ -5,7 +5,7 @@ import "golang.org/x/sys/cpu"
 func hardware() ISA {
 	const f16c = 1 << 29
 	switch x := &cpu.X86; {
-	case !x.HasAVX2 || !x.HasFMA || !x.HasBMI2 || featureBits()&f16c == 0:
+	case !x.HasAVX2 || !x.HasFMA || !x.HasBMI2 || cpuid(1)&f16c == 0:
 		return None
 	case x.HasAVX512F && x.HasAVX512VL && x.HasAVX512BW && x.HasAVX512DQ:
 		return AVX512
@@ -13,8 +13,13 @@ func hardware() ISA {
 	return AVX2
 }
 
-// featureBits returns ECX of CPUID leaf 1.
-func featureBits() uint32
+func madeByAMD() bool {
+	const vendorEnd = 'c' | 'A'<<8 | 'M'<<16 | 'D'<<24 // of "AuthenticAMD"
+	return cpuid(0) == vendorEnd
+}
+
+// cpuid returns ECX of a leaf of CPUID.
+func cpuid(leaf uint32) uint32
 
 //go:noescape
 func call(entry *byte, args *uint64, group int, scratch *byte)

@@ -1,11 +1,11 @@
 #include "textflag.h"
 
-// func featureBits() uint32
-TEXT ·featureBits(SB), NOSPLIT, $0-4
-	MOVL $1, AX
+// func cpuid(leaf uint32) uint32
+TEXT ·cpuid(SB), NOSPLIT, $0-12
+	MOVL leaf+0(FP), AX
 	XORL CX, CX
 	CPUID
-	MOVL CX, ret+0(FP)
+	MOVL CX, ret+8(FP)
 	RET
 
 // func call(entry *byte, args *uint64, group int, scratch *byte)

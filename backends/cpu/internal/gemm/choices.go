@@ -29,7 +29,7 @@ type tileShape struct{ rows, width int }
 func (t tileShape) String() string { return fmt.Sprintf("%dx%d", t.rows, t.width) }
 
 // chooseOuterTile picks the widest tile of outer products that wastes few lanes on the last panel.
-func (j *job) chooseOuterTile(problem string, p *product) tileShape {
+func (j *job) chooseOuterTile(pl *plan, p *product) tileShape {
 	var guess tileShape
 	var others []tileShape
 	best, widest := 0.0, j.target.Registers/8
@@ -49,7 +49,10 @@ func (j *job) chooseOuterTile(problem string, p *product) tileShape {
 			others = append(others, t)
 		}
 	}
-	return choose(j, problem+" tile", guess, others...)
+	if j.target.Zen && pl.method == streamed && size(p.rows) == 1 && p.columns.len >= 16*j.lanes {
+		guess.width = 4 * j.lanes // whole cache lines of each stream, and sums enough to hide their latency
+	}
+	return choose(j, pl.problem+" tile", guess, others...)
 }
 
 // even rounds the height of a tile up, so that there are fewer kernels. A single row stays one.
@@ -76,7 +79,11 @@ func (j *job) chooseCacheBytes(problem string, p *product) int {
 // chooseStreams returns how many rows of the right operand a streamed product reads at a time.
 // Prefetchers follow a few streams best, but each run of rows costs a pass over the sums.
 func (j *job) chooseStreams(problem string, p *product) int {
-	return choose(j, problem+" streams", min(max(4*size(p.rows), 16), 64), 8, 16, 32, 64)
+	least := 16
+	if j.target.Zen { // more would collide in the eight ways of its first-level cache
+		least = 8
+	}
+	return choose(j, problem+" streams", min(max(4*size(p.rows), least), 64), 8, 16, 32, 64)
 }
 
 // chooseTaskScale returns the length of a product's tasks, as a multiple of the usual one. Longer

@@ -89,6 +89,9 @@ func convProduct(x, filter fusion.View, w graph.Window, out []int) *product {
 // copyImage returns a copy of x with the window's padding around it, its axes stored in an order.
 func (j *job) copyImage(x fusion.View, w graph.Window, order []int, t dtype.DType) fusion.View {
 	shape, offset := slices.Clone(x.Shape), x.Offset
+	channels := shape[channelAxis]
+	joins := last(order) == channelAxis && x.Strides[widthAxis] == channels*x.Strides[channelAxis] &&
+		(!j.target.Zen || channels < 4*j.lanes)
 	var inside fusion.Region
 	for i, axis := range []int{heightAxis, widthAxis} {
 		if w.Before[i]+w.After[i] == 0 {
@@ -96,10 +99,11 @@ func (j *job) copyImage(x fusion.View, w graph.Window, order []int, t dtype.DTyp
 		}
 		shape[axis] += w.Before[i] + w.After[i]
 		offset -= w.Before[i] * x.Strides[axis]
-		// Counting in channels lets the width and the channels be copied as one axis.
+		// Counting in channels lets the width and the channels be copied as one axis, at the price of
+		// a mask for each vector and not each pixel.
 		unit, strides := 1, make([]int, len(shape))
-		if axis == widthAxis && last(order) == channelAxis && x.Strides[axis] == shape[channelAxis]*x.Strides[channelAxis] {
-			unit, strides[channelAxis] = shape[channelAxis], 1
+		if axis == widthAxis && joins {
+			unit, strides[channelAxis] = channels, 1
 		}
 		strides[axis] = unit
 		bound := fusion.Affine{Offset: -w.Before[i] * unit, Strides: pick(strides, order)}

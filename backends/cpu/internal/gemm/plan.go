@@ -117,7 +117,7 @@ func (j *job) chooseTile(p *product, pl *plan) {
 		}
 		return
 	}
-	t := j.chooseOuterTile(pl.problem, p)
+	t := j.chooseOuterTile(pl, p)
 	pl.rows, pl.width = t.rows, t.width
 	// A second height doubles the code, so it must save a fair share of a fair amount of work.
 	if rest := ints.RoundUp(rows%pl.rows, 2); rest < pl.rows && rows <= 4*reuseRows && !j.isSmall() {
@@ -171,7 +171,7 @@ func (j *job) cutDepth(p *product, pl *plan) {
 	// to make tasks of the usual length.
 	rows, columns, limit := min(size(p.rows), reuseRows), pl.width, longTask
 	if pl.method == streamed {
-		columns = streamedColumns(rows, pl, j.elem)
+		columns = j.streamedColumns(rows, pl)
 	}
 	if size(p.rows)*p.columns.len*j.elem.Size() <= smallBytes {
 		limit = usualTask
@@ -210,7 +210,7 @@ func (j *job) cutTasks(p *product, pl *plan) {
 	panels := 1
 	if pl.method == streamed {
 		forEnoughTasks := batch * splits * columns / pl.width / (enoughTasks / 2)
-		panels = min(streamedColumns(least, pl, j.elem)/pl.width, max(fit(least, pl.width), forEnoughTasks, 8*lineBytes/(pl.width*bytes)))
+		panels = min(j.streamedColumns(least, pl)/pl.width, max(fit(least, pl.width), forEnoughTasks, 8*lineBytes/(pl.width*bytes)))
 	} else if pl.block >= pl.split {
 		panels = min(fit(least, pl.width), pl.cacheBytes/(depth*pl.width*bytes))
 	}
@@ -233,8 +233,12 @@ func (j *job) cutTasks(p *product, pl *plan) {
 }
 
 // streamedColumns returns how many columns a task streams: a page of them, if their sums fit.
-func streamedColumns(rows int, pl *plan, t dtype.DType) int {
-	return min(pageBytes, sumsBytes/ints.RoundUp(rows, pl.rows)) / t.Size()
+func (j *job) streamedColumns(rows int, pl *plan) int {
+	bytes := pageBytes
+	if j.target.Zen && rows == 1 { // its prefetcher is slow to start on a stream
+		bytes *= 4
+	}
+	return min(bytes, sumsBytes/ints.RoundUp(rows, pl.rows)) / j.elem.Size()
 }
 
 // taskBudget returns the cycles that each task of a launch should take.

@@ -52,7 +52,7 @@ func chunkLimit(g *fusion.Group, t target.Target, shape layout) int {
 	perPoint, _ := g.SplitStores()
 	length := g.RowLen()
 	reading := &fusion.Group{Shape: g.Shape, Exprs: g.Exprs} // the chunks store next to nothing
-	braided := length > longRow && outgrowsCache(reading, t)
+	braided := length > longRow && wantsStrands(reading, t)
 	if shape.axis >= len(g.Kept()) {
 		if braided {
 			return braidedPoints

@@ -16,6 +16,10 @@ func (n *nest) buildMap() {
 		n.buildBraided(axes, iterations, strands)
 		return
 	}
+	if n.prefetchesAhead() && len(axes) > 1 && g.Shape[n.axis] == 2*n.lanes && g.Cost() <= braidedCost {
+		n.buildPaired(axes[:len(axes)-1], iterations/2)
+		return
+	}
 	tasks := n.cut(axes, iterations)
 	var inTile fusion.Axes
 	if n.width > 0 {
@@ -26,6 +30,7 @@ func (n *nest) buildMap() {
 	n.walk(n.origin(), axes, hoist, func(p *emit.Point) {
 		stores := n.newOutput(g.Stores)
 		if n.width == 0 {
+			n.prefetchAhead(p)
 			stores.put(p)
 			return
 		}
@@ -38,6 +43,24 @@ func (n *nest) buildMap() {
 			})
 		})
 		n.eachAbreast(p, k.Int(0), stores.flush)
+	})
+	n.launch(tasks)
+}
+
+// buildPaired builds a map whose rows are two vectors, with loops over the other axes. It lifts out
+// what varies along a row alone, and yet writes each cache line at once.
+func (n *nest) buildPaired(axes []int, iterations int) {
+	tasks, stores := n.cut(axes, iterations), n.Group.Stores
+	first, second := n.move(n.origin(), n.axis, n.Kernel.Int(0)), n.move(n.origin(), n.axis, n.Kernel.Int(n.lanes))
+	hoist := func(p *emit.Point, inner fusion.Axes) {
+		second = second.Move(n.move(p, n.axis, second.Coords[n.axis]).Where)
+		p.Hoist(inner, emit.Roots(stores)...)
+		second.Hoist(inner, emit.Roots(stores)...)
+	}
+	n.walk(first, axes, hoist, func(p *emit.Point) {
+		hoist(p, 0)
+		n.prefetchAhead(p)
+		n.newOutput(stores).put(p, second)
 	})
 	n.launch(tasks)
 }

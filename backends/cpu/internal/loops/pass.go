@@ -20,9 +20,9 @@ type pass struct {
 	roots    []int   // the expressions that it reduces or stores
 	cost     int     // of one point
 	saves    []saved // what it leaves in scratch for later passes
-	fetches  bool    // whether it prefetches for the next row
 
-	fetched *emit.Point // the point that it prefetches for, if that is not the present one
+	prefetch func(*emit.Point) // or nil
+	fetched  *emit.Point       // the point that it prefetches for, if that is not the present one
 }
 
 type saved struct {
@@ -45,8 +45,8 @@ func (s *pass) run(row *emit.Point) terms {
 
 // visit does the pass's work at one point.
 func (s *pass) visit(p *emit.Point) terms {
-	if s.fetches {
-		s.prefetchRow(cmp.Or(s.fetched, p))
+	if s.prefetch != nil {
+		s.prefetch(cmp.Or(s.fetched, p))
 	}
 	values := make(terms, len(s.reducers))
 	for i, r := range s.reducers {

@@ -29,8 +29,11 @@ func (n *nest) planPasses(stores []fusion.Store) []*pass {
 		passes = append(passes, &pass{nest: n, output: n.newOutput(stores), roots: emit.Roots(stores)})
 	}
 	n.share(passes)
-	if len(passes) > 0 {
-		slices.MaxFunc(passes, func(a, b *pass) int { return a.cost - b.cost }).fetches = true
+	switch {
+	case len(passes) == 1 && n.sharesRow() && n.Group.Reduced == 1 && n.prefetchesAhead():
+		passes[0].prefetch = n.prefetchAhead
+	case len(passes) > 0:
+		slices.MaxFunc(passes, func(a, b *pass) int { return a.cost - b.cost }).prefetch = n.prefetchRow
 	}
 	return passes
 }

@@ -3,6 +3,7 @@ package loops
 import (
 	"slices"
 
+	"github.com/weft/weft/backends/cpu/internal/target"
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
 	"github.com/weft/weft/internal/ints"
@@ -11,7 +12,7 @@ import (
 
 // A core that reads one page at a time gets less than its share of the memory's bandwidth. So a long
 // run that comes from memory is cut into strands, each of a page or more, and a loop takes a vector
-// from each in turn.
+// from each in turn. A Zen does better with one strand and prefetches; see [nest.prefetchAhead].
 
 const (
 	pageBytes = 4 << 10
@@ -21,15 +22,17 @@ const (
 	braidedCost = 64
 )
 
+func wantsStrands(g *fusion.Group, t target.Target) bool { return outgrowsCache(g, t) && !t.Zen }
+
 // strands returns into how many to cut some points of an axis: a power of two, up to most.
 func (n *nest) strands(axis, points, most int) int {
-	if !outgrowsCache(n.Group, n.target) || n.width > 0 || n.Group.Shape[n.axis] < n.lanes {
+	if !wantsStrands(n.Group, n.target) || n.width > 0 || n.Group.Shape[n.axis] < n.lanes {
 		return 1
 	}
 	inputs, pages := 0, most
 	for _, a := range n.accesses {
 		switch step := ints.Abs(a.index.Strides[axis]) * a.buffer.DType.Size(); {
-		case a.store || step == 0 || a.bytes(n.Group) < streamBytes/24:
+		case step == 0 || !a.largeInput(n.Group):
 		case step > lineBytes:
 			return 1
 		default:

@@ -16,6 +16,8 @@ import (
 const (
 	// streamBytes is the traffic from which a group's results are unlikely to stay in cache.
 	streamBytes = 24 << 20
+	// zenStreamBytes is that from which a Zen, with 32 MiB of fast cache, gains by bypassing it.
+	zenStreamBytes = 40 << 20
 	// longAxis is the length from which it pays to shift the vectors of an axis into alignment.
 	longAxis  = 512
 	lineBytes = 64
@@ -24,7 +26,7 @@ const (
 // planStreams chooses the stores that bypass the cache.
 func (n *nest) planStreams() {
 	g := n.Group
-	if !outgrowsCache(g, n.target) || g.Shape[n.axis] < n.lanes {
+	if !outgrowsCache(g, n.target) || n.target.Zen && traffic(g) < zenStreamBytes || g.Shape[n.axis] < n.lanes {
 		return
 	}
 	inOrder := n.width == 0 && (g.Reduced == 0 || n.sharesRow()) // one vector follows another in memory
@@ -54,11 +56,16 @@ func (n *nest) planStreams() {
 
 // outgrowsCache reports whether generated code would wait for main memory.
 func outgrowsCache(g *fusion.Group, t target.Target) bool {
-	traffic := 0
+	return traffic(g) >= streamBytes && !t.Interpreted
+}
+
+// traffic returns how many bytes a group reads and writes.
+func traffic(g *fusion.Group) int {
+	total := 0
 	for _, a := range accesses(g) {
-		traffic += a.bytes(g)
+		total += a.bytes(g)
 	}
-	return traffic >= streamBytes && !t.Interpreted
+	return total
 }
 
 // bytes returns how much memory a touches.
@@ -71,6 +78,9 @@ func (a access) bytes(g *fusion.Group) int {
 	}
 	return min(points, a.buffer.Len) * a.buffer.DType.Size()
 }
+
+// largeInput reports whether a reads enough to matter in a group that outgrows the cache.
+func (a access) largeInput(g *fusion.Group) bool { return !a.store && a.bytes(g) >= streamBytes/24 }
 
 // wholeLines reports whether each run of a along the lanes is whole cache lines, if its buffer is.
 func (n *nest) wholeLines(a access) bool {

@@ -8,6 +8,9 @@ type Target struct {
 	// Interpreted means that no machine code is generated. VectorBytes is then large, so that each
 	// step of the interpreter works on a block of values.
 	Interpreted bool
+	// Zen means an AMD processor. It reads memory best in few streams, with prefetches just ahead.
+	// The choices that depend on this were measured on a Zen 3, and the others on an Ice Lake.
+	Zen bool
 }
 
 // Interpreter is the target where kernels are interpreted.
