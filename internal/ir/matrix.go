@@ -61,8 +61,8 @@ func (m *Matrix) Fill(x Operand) {
 	m.builder.emit(OpMatrixFill, Type{}, 0, m.builder.Const(F32, x)).Matrices = []*Matrix{m}
 }
 
-// Load reads m from p on. Its rows, or its columns if byColumns is set, are contiguous and pitch
-// elements apart. Each starts at a multiple of 16 bytes.
+// Load reads m from shared memory, from p on. Its rows, or its columns if byColumns is set, are contiguous
+// and pitch elements apart. Each starts at a multiple of 16 bytes.
 func (m *Matrix) Load(p Place, pitch Operand, byColumns bool) {
 	m.move(OpMatrixLoad, p, pitch, byColumns)
 }
@@ -106,6 +106,6 @@ func matricesFit(k *Kernel, v *Value) bool {
 	if v.Op == OpMatrixFill {
 		return v.takes(F32)
 	}
-	return v.Access != nil && v.Access.Memory.Elem == v.Matrices[0].Elem() && len(v.Args) == 4 &&
+	return v.Access != nil && v.Access.Memory.Shared && v.Access.Memory.Elem == v.Matrices[0].Elem() && len(v.Args) == 4 &&
 		v.Offsets() == nil && v.Mask() == nil && (v.Index().Type == I32 || v.Index().Type == I64) && v.Pitch().Type == I32
 }

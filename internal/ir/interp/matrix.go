@@ -72,7 +72,7 @@ func (a *access) moveMatrix(m *machine, first int32, pitches []int32, matrix []f
 			m.fail(v, "a line of a matrix at element %d of %d is out of bounds or not aligned", at, len(memory)/elem.Size())
 			return
 		}
-		if a.Memory.Shared && m.races != nil {
+		if m.races != nil {
 			a.watch(m, subgroupOf(first), at, length)
 		}
 		for i := range length {

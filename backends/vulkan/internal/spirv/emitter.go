@@ -19,8 +19,9 @@ type emitter struct {
 	lacks  string // the first thing that the kernel needs and the target lacks
 
 	group, thread id
-	written       []bool          // by parameter
-	regions       map[int]*region // by offset
+	matrices      []matrixVariable // by ID
+	written       []bool           // by parameter
+	regions       map[int]*region  // by offset
 	blocks        map[blockKey]id
 	routines      map[routineKey]*ir.Kernel
 }
@@ -65,6 +66,7 @@ func (e *emitter) entryPoint() []uint32 {
 	e.kernel.Body.Walk(e.survey)
 	e.frame = newFrame(e.kernel, e.parameters())
 	e.position()
+	e.declareMatrices()
 	e.statements(e.kernel.Body)
 
 	e.controls(32, e.target.Controls32)
@@ -212,8 +214,13 @@ func (e *emitter) instruction(v *ir.Value) []id {
 	case ir.OpIf:
 		e.branch(e.one(v.Args[0]), func() { e.statements(v.Body) }, func() { e.statements(v.Else) })
 	case ir.OpBarrier:
-		scope := e.word(scopeWorkgroup)
-		e.code.add(opControlBarrier, scope, scope, e.word(semanticsAcquireRelease|semanticsWorkgroupMemory))
+		scope, semantics := e.word(scopeWorkgroup), semanticsAcquireRelease|semanticsWorkgroupMemory
+		if e.matrices != nil {
+			semantics |= semanticsMakeAvailable | semanticsMakeVisible
+		}
+		e.code.add(opControlBarrier, scope, scope, e.word(semantics))
+	case ir.OpMatrixFill, ir.OpMatrixLoad, ir.OpMatrixStore, ir.OpMatrixProduct:
+		e.matrix(v)
 	case ir.OpIntrinsic, ir.OpAddress:
 		e.need(false, "another target's instructions")
 		return make([]id, n)

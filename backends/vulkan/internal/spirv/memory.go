@@ -16,14 +16,25 @@ type piece struct {
 
 // pieceBytes returns the size of the pieces of an access.
 func pieceBytes(v *ir.Value) int {
+	if v.Matrices != nil {
+		return vectorBytes
+	}
 	size, lanes := v.Access.Memory.Elem.Size(), v.Type.Lanes
 	if v.Op != ir.OpLoad {
 		lanes = v.Stored().Type.Lanes
 	}
-	if !v.Access.Aligned || v.Offsets() != nil || v.Mask() != nil && v.Mask().Type.Lanes > 1 {
+	if !v.Access.Aligned || v.Offsets() != nil || v.Mask() != nil && !uniform(v.Mask()) {
 		return size
 	}
 	return min(size*(lanes&-lanes), vectorBytes)
+}
+
+// uniform reports whether all lanes of a mask are plainly the same.
+func uniform(mask *ir.Value) bool {
+	if mask.Op == ir.OpAnd {
+		return uniform(mask.Args[0]) && uniform(mask.Args[1])
+	}
+	return mask.Type.Lanes == 1 || mask.Op == ir.OpSplat || mask.Op == ir.OpConst
 }
 
 // survey notes what an instruction does to memory, before any is emitted.
@@ -195,6 +206,8 @@ func (e *emitter) atomic(v *ir.Value) {
 	}
 	if m.Shared {
 		scope = scopeWorkgroup
+	} else if e.matrices != nil {
+		scope = scopeQueueFamily
 	}
 	if m.Elem.Size() == 8 {
 		e.need(e.target.Atomics64, m.Elem.String()+" atomics", capabilityInt64Atomics)

@@ -198,8 +198,13 @@ func (m *module) words(entry id) []uint32 {
 	for _, c := range m.capabilities {
 		s.add(opCapability, c)
 	}
+	model := uint32(memoryModelGLSL450)
+	if slices.Contains(m.capabilities, capabilityCooperativeMatrix) {
+		model = memoryModelVulkan
+		s.add(opExtension, text(matrixExtension)...)
+	}
 	s.add(opExtInstImport, append([]uint32{m.glsl}, text("GLSL.std.450")...)...)
-	s.add(opMemoryModel, addressingPhysicalStorageBuffer64, memoryModelGLSL450)
+	s.add(opMemoryModel, addressingPhysicalStorageBuffer64, model)
 	s.add(opEntryPoint, slices.Concat([]uint32{executionModelGLCompute, m.main}, text("main"), m.globals)...)
 	s = slices.Concat(s, m.modes, m.decorations, m.declarations)
 	s.add(opFunction, void, m.main, 0, signature)

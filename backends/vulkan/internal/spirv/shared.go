@@ -63,6 +63,9 @@ func (e *emitter) inShared(p piece) place {
 	within := e.withWord(opBitwiseAnd, offset, whole.bytes()-1)
 
 	at := place{cell: whole}
+	if e.matrices != nil {
+		at.operands = []uint32{accessNonPrivatePointer}
+	}
 	if p.bytes < whole.bytes() {
 		at.count = 1
 	}

@@ -28,6 +28,8 @@ type Target struct {
 	// basic and shuffle operations, and the pipeline of a kernel that [UsesSubgroups] must require this size
 	// and full subgroups.
 	Subgroup int
+	// Matrices is cooperativeMatrix and vulkanMemoryModel.
+	Matrices bool
 
 	Controls16, Controls32, Controls64 Controls
 	// SplitFMA says that the device rounds the product in its Fma instruction, as lavapipe does.
@@ -52,7 +54,7 @@ func Indirect(k *ir.Kernel, t Target) bool {
 
 // UsesSubgroups reports whether k's pipeline must have full subgroups of the target's size.
 func UsesSubgroups(k *ir.Kernel) bool {
-	uses := false
+	uses := len(k.Matrices) > 0
 	k.Body.Walk(func(v *ir.Value) { uses = uses || v.Op == ir.OpExchange })
 	return uses
 }
