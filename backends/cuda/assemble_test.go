@@ -1,12 +1,8 @@
 package cuda
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +11,7 @@ import (
 
 	"github.com/weft/weft/backends"
 	"github.com/weft/weft/backends/cuda/internal/ptx"
+	"github.com/weft/weft/backends/cuda/internal/ptxas"
 	"github.com/weft/weft/backends/cuda/internal/target"
 	"github.com/weft/weft/internal/conformance"
 	wrapper "github.com/weft/weft/internal/device"
@@ -48,12 +45,10 @@ func (d *dryRun) Run(context.Context, []driver.Call, []driver.Memory, []uint64) 
 // from each template must assemble; all of them would take minutes.
 func TestEveryTemplateAssembles(t *testing.T) {
 	const samples = 2
-	ptxas := testenv.Tool(t, "ptxas")
-	known, err := exec.CommandContext(t.Context(), ptxas, "--help").Output()
-	require.NoError(t, err)
+	assembler := ptxas.Find(t)
 	for arch, shared := range map[ptx.Arch]int{60: 48 << 10, 86: 99 << 10, 90: 227 << 10} {
 		t.Run(fmt.Sprint("sm_", arch), func(t *testing.T) {
-			if !bytes.Contains(known, fmt.Appendf(nil, "sm_%d", arch)) {
+			if !assembler.Knows(t, arch) {
 				testenv.Missing(t, "this ptxas has dropped the architecture")
 			}
 			limits := portable.Limits{MaxThreads: 1024, SharedBytes: shared, ComputeUnits: 132, SubgroupSize: 32, MaxWorkgroups: maxGroups}
@@ -67,29 +62,18 @@ func TestEveryTemplateAssembles(t *testing.T) {
 			}
 			require.Contains(t, d.kernels, "rows")
 			for name, kernels := range d.kernels {
-				var sources []string
+				var modules []*ptx.Module
 				for _, k := range kernels {
 					require.NoError(t, ir.Verify(k))
 					require.LessOrEqual(t, k.SharedBytes, shared, name)
 					module, err := ptx.Emit(arch, k)
 					require.NoError(t, err)
-					sources = append(sources, module.Source)
+					modules = append(modules, module)
 				}
-				for run := range slices.Chunk(sources, (len(sources)+samples-1)/samples) {
-					assemble(t, ptxas, arch, run[len(run)-1])
+				for run := range slices.Chunk(modules, (len(modules)+samples-1)/samples) {
+					assembler.Assemble(t, arch, run[len(run)-1])
 				}
 			}
 		})
 	}
-}
-
-func assemble(t *testing.T, ptxas string, arch ptx.Arch, source string) {
-	t.Helper()
-	path, name := filepath.Join(t.TempDir(), "kernel.ptx"), fmt.Sprint("sm_", arch)
-	if strings.Contains(source, ".target "+name+"a") {
-		name += "a"
-	}
-	require.NoError(t, os.WriteFile(path, []byte(source), 0o600))
-	out, err := exec.CommandContext(t.Context(), ptxas, "-arch", name, "-o", path+".cubin", path).CombinedOutput()
-	require.NoError(t, err, "%s", out)
 }

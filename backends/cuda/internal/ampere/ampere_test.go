@@ -2,9 +2,6 @@ package ampere_test
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"testing"
@@ -15,13 +12,13 @@ import (
 	"github.com/weft/weft/backends"
 	_ "github.com/weft/weft/backends/cuda"
 	"github.com/weft/weft/backends/cuda/internal/ptx"
+	"github.com/weft/weft/backends/cuda/internal/ptxas"
 	"github.com/weft/weft/internal/debug"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/fusion"
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/internal/reference"
-	"github.com/weft/weft/internal/testenv"
 	"github.com/weft/weft/scheduler"
 )
 
@@ -84,7 +81,7 @@ var spills = regexp.MustCompile(`[1-9][0-9]* bytes spill`)
 // Each tile takes its turn at one of the problems and one of the architectures, since every
 // combination would take minutes.
 func TestEveryTileAssemblesWithoutSpills(t *testing.T) {
-	ptxas := testenv.Tool(t, "ptxas")
+	assembler := ptxas.Find(t)
 	set(t, debug.NoCache)
 	for n, a := range arithmetics {
 		for half, arch := range []ptx.Arch{ptx.Ampere, ptx.Hopper} {
@@ -101,11 +98,7 @@ func TestEveryTileAssemblesWithoutSpills(t *testing.T) {
 					}
 					module, err := ptx.Emit(arch, r.pipelines[i])
 					require.NoError(t, err)
-					path := filepath.Join(t.TempDir(), "pipeline.ptx")
-					require.NoError(t, os.WriteFile(path, []byte(module.Source), 0o600))
-					out, err := exec.Command(ptxas, "-v", fmt.Sprintf("-arch=sm_%d", arch), "-o", path+".cubin", path).CombinedOutput()
-					require.NoError(t, err, "%s", out)
-					assert.NotRegexp(t, spills, string(out), "%+v with tile %s", p, tile())
+					assert.NotRegexp(t, spills, assembler.Assemble(t, arch, module, "-v"), "%+v with tile %s", p, tile())
 				})
 			})
 		}

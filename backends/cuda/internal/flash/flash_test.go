@@ -3,9 +3,6 @@ package flash_test
 import (
 	"fmt"
 	"math"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -14,11 +11,11 @@ import (
 
 	"github.com/weft/weft/backends/cuda/internal/flash"
 	"github.com/weft/weft/backends/cuda/internal/ptx"
+	"github.com/weft/weft/backends/cuda/internal/ptxas"
 	"github.com/weft/weft/backends/cuda/internal/target"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/fusion"
 	"github.com/weft/weft/internal/ir"
-	"github.com/weft/weft/internal/testenv"
 	"github.com/weft/weft/kernels/portable"
 )
 
@@ -41,7 +38,7 @@ func device(arch ptx.Arch, sharedBytes int) target.Target {
 }
 
 func TestTilingsAssembleWithoutSpills(t *testing.T) {
-	ptxas, hopper := testenv.Tool(t, "ptxas"), device(ptx.Hopper, 227<<10)
+	assembler, hopper := ptxas.Find(t), device(ptx.Hopper, 227<<10)
 	for _, p := range ragged {
 		lower := func(g *fusion.Group, l *fusion.Lowering) { require.True(t, flash.Lower(g, l, hopper)) }
 		p.eachTiling(lower, func(name string, l *fusion.Lowering) {
@@ -55,12 +52,9 @@ func TestTilingsAssembleWithoutSpills(t *testing.T) {
 					assert.LessOrEqual(t, launch.Kernel.SharedBytes, hopper.SharedBytes)
 					module, err := ptx.Emit(hopper.Arch, launch.Kernel)
 					require.NoError(t, err)
-					path := filepath.Join(t.TempDir(), "kernel.ptx")
-					require.NoError(t, os.WriteFile(path, []byte(module.Source), 0o600))
-					log, err := exec.CommandContext(t.Context(), ptxas, "-v", "-arch=sm_90a", "-o", path+".cubin", path).CombinedOutput()
-					require.NoError(t, err, "%.4000s", log)
-					assert.Contains(t, string(log), " 0 bytes spill stores")
-					assert.NotContains(t, string(log), "Performance Loss")
+					log := assembler.Assemble(t, hopper.Arch, module, "-v")
+					assert.Contains(t, log, " 0 bytes spill stores")
+					assert.NotContains(t, log, "Performance Loss")
 				})
 			}
 		})

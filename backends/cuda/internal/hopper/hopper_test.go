@@ -3,9 +3,6 @@ package hopper_test
 import (
 	"math"
 	"math/rand/v2"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -17,6 +14,7 @@ import (
 	_ "github.com/weft/weft/backends/cuda"
 	"github.com/weft/weft/backends/cuda/internal/hopper"
 	"github.com/weft/weft/backends/cuda/internal/ptx"
+	"github.com/weft/weft/backends/cuda/internal/ptxas"
 	"github.com/weft/weft/backends/cuda/internal/target"
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/compose"
@@ -28,7 +26,6 @@ import (
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/internal/reference"
 	"github.com/weft/weft/internal/simgpu"
-	"github.com/weft/weft/internal/testenv"
 	"github.com/weft/weft/kernels/portable"
 	"github.com/weft/weft/scheduler"
 )
@@ -176,7 +173,7 @@ func (p *planner) Compile(kernels []*ir.Kernel) ([]driver.Program, error) {
 }
 
 func TestKernelsAssembleWithoutSpills(t *testing.T) {
-	ptxas := testenv.Tool(t, "ptxas")
+	assembler := ptxas.Find(t)
 	withoutCaches(t)
 	for i, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
@@ -197,11 +194,7 @@ func TestKernelsAssembleWithoutSpills(t *testing.T) {
 			}
 			module, err := ptx.Emit(ptx.Hopper, kernels...)
 			require.NoError(t, err)
-			source := filepath.Join(t.TempDir(), "kernels.ptx")
-			require.NoError(t, os.WriteFile(source, []byte(module.Source), 0o600))
-			out, err := exec.CommandContext(t.Context(), ptxas, "-arch=sm_90a", "-warn-spills", source, "-o", source+".cubin").CombinedOutput()
-			require.NoError(t, err, "%s", out)
-			assert.Empty(t, string(out), "spills, and serialised matrix instructions, are warnings")
+			assert.Empty(t, assembler.Assemble(t, ptx.Hopper, module, "-warn-spills"), "spills, and serialised matrix instructions, are warnings")
 		})
 	}
 }

@@ -2,9 +2,6 @@ package ptx_test
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -12,18 +9,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weft/weft/backends/cuda/internal/ptx"
+	"github.com/weft/weft/backends/cuda/internal/ptxas"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/internal/ir/irtest"
-	"github.com/weft/weft/internal/testenv"
 )
 
 func TestEveryInstructionAssembles(t *testing.T) {
-	ptxas := testenv.Tool(t, "ptxas")
-	usage, err := exec.CommandContext(t.Context(), ptxas, "--help").Output()
-	require.NoError(t, err)
+	assembler := ptxas.Find(t)
 	old := ptx.Maxwell
-	if !strings.Contains(string(usage), "'sm_50'") {
+	if !assembler.Knows(t, old) {
 		old = 75 // the oldest that CUDA 13 assembles, and it takes the same code
 	}
 	var kernels []*ir.Kernel
@@ -35,10 +30,7 @@ func TestEveryInstructionAssembles(t *testing.T) {
 			t.Parallel()
 			module, err := ptx.Emit(arch, kernels...)
 			require.NoError(t, err)
-			path := filepath.Join(t.TempDir(), "all.ptx")
-			require.NoError(t, os.WriteFile(path, []byte(module.Source), 0o600))
-			log, err := exec.CommandContext(t.Context(), ptxas, "-O0", fmt.Sprint("-arch=sm_", arch), "-o", path+".cubin", path).CombinedOutput()
-			require.NoError(t, err, "%.4000s", log)
+			assembler.Assemble(t, arch, module, "-O0")
 		})
 	}
 }
