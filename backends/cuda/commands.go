@@ -84,6 +84,9 @@ func (q *commandQueue) enqueue(c driver.Command) error {
 	case driver.Marker, driver.Handover: // shared memory has no owner in CUDA
 		return nil
 	case driver.Copy:
+		if cu.IsPinned(c.To.Address) && cu.IsPinned(c.From.Address) {
+			return q.device.copier.copy(q.launcher, q.stream, c)
+		}
 		return q.copy(c)
 	case driver.Dispatch:
 		return c.Kernel.(*kernel).dispatch(q.launcher, q.stream, c)

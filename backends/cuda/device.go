@@ -29,6 +29,7 @@ type device struct {
 	staging  staging
 	compiler *compiler
 	commands *commandQueue // on the same stream
+	copier   hostCopier
 	clock    clock
 	maxPitch int
 
@@ -52,6 +53,7 @@ func newDevice(handle cu.Device, info driver.Info, p cu.Properties, options driv
 	}
 	d.memory = pool.New(allocator{d.queue}, p.Memory)
 	d.compiler = newCompiler(d.queue, p)
+	d.copier = newHostCopier(d.compiler)
 	d.commands = d.newCommandQueue(d.stream, false)
 	if err := d.do(func() error { return errors.Join(d.staging.open(d.stream), d.clock.start(d.stream)) }); err != nil {
 		return nil, errors.Join(err, d.Close())

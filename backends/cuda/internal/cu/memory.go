@@ -8,12 +8,15 @@ var (
 	cuMemHostAlloc            = declare("cuMemHostAlloc")
 	cuMemAllocManaged         = declare("cuMemAllocManaged")
 	cuMemHostGetDevicePointer = declare("cuMemHostGetDevicePointer_v2")
+	cuPointerGetAttribute     = declare("cuPointerGetAttribute")
 	cuMemFreeHost             = declare("cuMemFreeHost")
 )
 
 const (
-	hostAllocMapped = 2 // CU_MEMHOSTALLOC_DEVICEMAP
-	attachGlobal    = 1 // CU_MEM_ATTACH_GLOBAL
+	hostAllocMapped   = 2 // CU_MEMHOSTALLOC_DEVICEMAP
+	pointerMemoryType = 2 // CU_POINTER_ATTRIBUTE_MEMORY_TYPE
+	memoryHost        = 1 // CU_MEMORYTYPE_HOST
+	attachGlobal      = 1 // CU_MEM_ATTACH_GLOBAL
 )
 
 // Alloc returns the address of new device memory, a multiple of 256.
@@ -57,4 +60,11 @@ func (p Pinned) OnDevice() (uint64, error) {
 	var address uint64
 	err := cuMemHostGetDevicePointer.call(uintptr(unsafe.Pointer(&address)), p.address(), 0)
 	return address, err
+}
+
+// IsPinned reports whether an address on the device is in pinned memory.
+func IsPinned(address uint64) bool {
+	var memoryType uint32
+	err := cuPointerGetAttribute.call(uintptr(unsafe.Pointer(&memoryType)), pointerMemoryType, uintptr(address))
+	return err == nil && memoryType == memoryHost
 }

@@ -1,0 +1,68 @@
+package cuda
+
+import (
+	"sync"
+
+	"github.com/weft/weft/backends/cuda/internal/cu"
+	"github.com/weft/weft/internal/driver"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ints"
+	"github.com/weft/weft/internal/ir"
+)
+
+const (
+	copyThreads = 256
+	wideCopy    = 16 // the bytes that a thread moves, where all is aligned
+)
+
+// hostCopier copies from one pinned buffer to another with a kernel. The driver would do that on the
+// calling thread, after waiting for the stream.
+type hostCopier struct {
+	narrow, wide func() (*cu.Kernel, error)
+}
+
+func newHostCopier(c *compiler) hostCopier {
+	lazy := func(width int) func() (*cu.Kernel, error) {
+		return sync.OnceValues(func() (*cu.Kernel, error) { return c.build(copyKernel(width)) })
+	}
+	return hostCopier{lazy(1), lazy(wideCopy)}
+}
+
+// copyKernel returns a kernel of which each thread moves width bytes of a box.
+func copyKernel(width int) *ir.Kernel {
+	b := ir.NewBuilder("copy", copyThreads)
+	rowBytes, rows, slices := b.Param(ir.I64), b.Param(ir.I64), b.Param(ir.I64)
+	i := b.Group().Convert(dtype.Int64).Mul(copyThreads).Add(b.Thread().Convert(dtype.Int64)).Mul(width)
+	row := i.Div(rowBytes)
+	x, y, z := i.Rem(rowBytes), row.Rem(rows), row.Div(rows)
+	side := func() ir.Place {
+		memory, rowPitch, slicePitch := b.Buffer(dtype.Uint8), b.Param(ir.I64), b.Param(ir.I64)
+		return memory.At(z.Mul(slicePitch).Add(y.Mul(rowPitch)).Add(x)).Lanes(width).Aligned(true)
+	}
+	to, from := side(), side()
+	b.If(z.Lt(slices), func() { to.Store(from.Load()) })
+	return b.Finish()
+}
+
+func (h hostCopier) copy(l *cu.Launcher, s cu.Stream, c driver.Copy) error {
+	l.Reset()
+	bits := uint64(c.Bytes)
+	for _, n := range []int{c.Bytes, c.Rows, c.Slices} {
+		l.Add(uint64(n))
+	}
+	for _, box := range []driver.Box{c.To, c.From} {
+		for _, word := range []uint64{box.Address, uint64(box.RowPitch), uint64(box.SlicePitch)} {
+			l.Add(word)
+			bits |= word
+		}
+	}
+	build, width := h.narrow, 1
+	if bits%wideCopy == 0 {
+		build, width = h.wide, wideCopy
+	}
+	k, err := build()
+	if err != nil {
+		return err
+	}
+	return l.Launch(s, k, ints.CeilDiv(c.Bytes*c.Rows*c.Slices/width, copyThreads))
+}
