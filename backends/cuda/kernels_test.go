@@ -1,20 +1,15 @@
 package cuda
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/weft/weft/backends/cuda/internal/ptx"
-	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/backends/internal/kerneltest"
 	"github.com/weft/weft/internal/ir"
-	"github.com/weft/weft/internal/ir/interp"
 	"github.com/weft/weft/internal/ir/irtest"
 )
 
@@ -22,25 +17,14 @@ func TestKernelsMatchTheInterpreter(t *testing.T) {
 	for _, oldest := range []bool{false, true} {
 		t.Run(fmt.Sprint("oldest instructions=", oldest), func(t *testing.T) {
 			d := openGPU(t)
-			cases := irtest.Cases(irtest.Target{VectorBytes: 64, Threads: 64, Subgroup: 32})
-			cases = slices.Concat(cases, constantDivisors(), unusualAccesses())
+			cases := kerneltest.Cases(irtest.Target{VectorBytes: 64, Threads: 64, Subgroup: 32})
 			if oldest {
 				d.compiler.properties.Major, d.compiler.properties.Minor = 5, 0
 				cases = slices.DeleteFunc(cases, func(c irtest.Case) bool {
 					return ptxOf(t, ptx.Maxwell, c.Kernel) == ptxOf(t, ptx.Ampere, c.Kernel)
 				})
-				require.NotEmpty(t, cases)
 			}
-			var kernels []*ir.Kernel
-			for _, c := range cases {
-				kernels = append(kernels, c.Kernel)
-			}
-			programs, err := d.Compile(kernels)
-			require.NoError(t, err)
-			for i, c := range cases {
-				assert.NoError(t, irtest.Check(c, runner(d, programs[i])), c.Name)
-				require.NoError(t, d.Sync(), "%s left the device unusable", c.Name)
-			}
+			kerneltest.Check(t, d, cases)
 		})
 	}
 }
@@ -49,80 +33,4 @@ func ptxOf(t *testing.T, arch ptx.Arch, k *ir.Kernel) string {
 	module, err := ptx.Emit(arch, k)
 	require.NoError(t, err)
 	return module.Source
-}
-
-// constantDivisors divides the extremes, the neighbours of the divisor and noise by constants.
-func constantDivisors() (cases []irtest.Case) {
-	const n = 256
-	for _, elem := range []dtype.DType{dtype.Int32, dtype.Uint32, dtype.Int64, dtype.Uint64} {
-		lo, hi := dtype.Limits(elem)
-		for _, d := range []uint64{0, 2, 3, 7, 10, 64, 641, 65537, hi / 2, hi/2 + 1, hi/2 + 2, hi, lo + 1, ^uint64(0)} {
-			data := noise(2 * n * elem.Size())
-			for i, x := range []uint64{0, 1, lo, lo + 1, hi, hi - 1, d, d - 1, d + 1, -d, 1 - d, ^d, ^uint64(0)} {
-				dtype.Store(elem, data, i, x)
-			}
-			b := ir.NewBuilder("divide", n)
-			m := b.Buffer(elem)
-			x := m.At(b.Thread()).Load()
-			m.At(b.Thread()).Store(x.Div(d))
-			m.At(b.Thread().Add(n)).Store(x.Rem(d))
-			cases = append(cases, irtest.Case{
-				Name: fmt.Sprint("divide/", elem, "/", d), Kernel: b.Finish(), Groups: 1, Args: []interp.Arg{{Data: data}},
-			})
-		}
-	}
-	return cases
-}
-
-// unusualAccesses copies aligned vectors through shared memory, with lane counts that need not be
-// powers of two and a displacement too large for an instruction.
-func unusualAccesses() (cases []irtest.Case) {
-	const threads, far = 8, 3 << 36
-	for _, elem := range dtype.All {
-		for _, lanes := range []int{2, 3, 6, 12, 32} {
-			b := ir.NewBuilder("copy", threads)
-			in, out, shared := b.Buffer(elem), b.Buffer(elem), b.Shared(elem, threads*lanes)
-			i := b.Thread().Convert(dtype.Int64).Mul(lanes)
-			distant := i.Add(b.Param(ir.I64)).Add(uint64(far))
-			at := func(m *ir.Memory, index *ir.Value) ir.Place { return m.At(index).Lanes(lanes).Aligned(true) }
-			at(shared, distant).Store(at(in, distant).Masked(b.Thread().Ne(3)).Load())
-			at(out, i).Streaming(true).Store(at(shared, i).Load())
-			bytes := threads * lanes * elem.Size()
-			cases = append(cases, irtest.Case{
-				Name: fmt.Sprint("copy/", elem, "x", lanes), Kernel: b.Finish(), Groups: 1,
-				Args: []interp.Arg{{Data: noise(bytes)}, {Data: make([]byte, bytes)}, {Bits: ^uint64(far - 1)}},
-			})
-		}
-	}
-	return cases
-}
-
-func runner(d *device, program driver.Program) irtest.Runner {
-	return func(k *ir.Kernel, groups int, args []interp.Arg) (err error) {
-		call := driver.Call{Launch: fusion.Launch{Kernel: k, Groups: groups}, Program: program}
-		memory := make([]driver.Memory, len(args))
-		for i, arg := range args {
-			call.Args = append(call.Args, fusion.Arg{Slot: -1, Bits: arg.Bits})
-			if len(arg.Data) == 0 {
-				continue
-			}
-			call.Args[i].Buffer = &fusion.Buffer{ID: i}
-			if memory[i], err = d.Alloc(len(arg.Data)); err != nil {
-				return err
-			}
-			defer d.Free(memory[i])
-			if err := d.Upload(memory[i], arg.Data); err != nil {
-				return err
-			}
-		}
-		if err := d.Run(context.Background(), []driver.Call{call}, memory, nil); err != nil {
-			return err
-		}
-		for i, arg := range args {
-			if err := d.Download(arg.Data, memory[i]); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
 }
