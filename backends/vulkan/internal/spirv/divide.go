@@ -31,27 +31,31 @@ var remainder routine = func(args ...*ir.Value) *ir.Value {
 // more of float64 than of float32.
 func refinements(x *ir.Value) int { return x.Type.Elem.Size() / 4 }
 
-// nearestQuotient rounds x/y correctly, by Markstein's method, if nothing overflows or underflows.
+// nearestQuotient rounds x/y to nearest, by Markstein's method, if nothing overflows or underflows.
 func nearestQuotient(x, y *ir.Value) *ir.Value {
-	inverse, minus := y.Like(1).Div(y), y.Neg()
+	f, inverse, minus := formatOf(x), y.Like(1).Div(y), y.Neg()
 	for range refinements(x) {
 		inverse = minus.FMA(inverse, 1).FMA(inverse, inverse)
 	}
+	// The steps can stop one short of the inverse of a significand that is all ones.
+	bits := y.Bitcast(f.word)
+	inverse = inverse.Bitcast(f.word).Or(flag(bits.Not().And(f.unit()-1).Eq(0), bits)).Bitcast(f.float)
+
 	q := x.Mul(inverse)
+	sign := q.Bitcast(f.word).And(f.signBit()) // which a zero would lose
 	for range refinements(x) {
 		q = minus.FMA(q, x).FMA(inverse, q)
 	}
-	return q
+	return q.Bitcast(f.word).Or(sign).Bitcast(f.float)
 }
 
-// floatQuotient is a correctly rounded division, of one that may be off by 2.5 ULP.
+// floatQuotient is the IR's division, made of one that may be off by 2.5 ULP.
 var floatQuotient routine = func(args ...*ir.Value) *ir.Value {
 	x, y := args[0], args[1]
 	b, reach := x.Builder(), math.Ldexp(1, formatOf(x).bias/2-1)
-	moderate := func(v *ir.Value) *ir.Value { return v.Abs().Gt(1 / reach).And(v.Abs().Lt(reach)) }
-	zero := formatOf(x).magnitude(x).Eq(0)
-	q := b.Var(zero.Select(x.Mul(y), nearestQuotient(x, y)))
-	b.If(moderate(x).Or(zero).And(moderate(y)).Not().Any(), func() { q.Set(anyQuotient(x, y)) })
+	easy := y.Abs().Gt(1 / reach).And(y.Abs().Lt(reach)).And(x.Abs().Gt(1 / reach).Or(x.Eq(0))).And(x.Abs().Lt(reach))
+	q := b.Var(nearestQuotient(x, y))
+	b.If(easy.Not().Any(), func() { q.Set(easy.Select(q.Get(), anyQuotient(x, y))) })
 	return q.Get()
 }
 
@@ -78,7 +82,7 @@ func anyQuotient(x, y *ir.Value) *ir.Value {
 	return f.ordinary(x).And(f.ordinary(y)).Select(magnitude, special).Or(sign).Bitcast(f.float)
 }
 
-// squareRoot is correctly rounded, by Markstein's method. It works on a number from 1 up to 4.
+// squareRoot is the IR's, made of a loose one. It works on a number from 1 up to 4.
 var squareRoot routine = func(args ...*ir.Value) *ir.Value {
 	x, f := args[0], formatOf(args[0])
 	significand, exponent := f.unpack(x)
@@ -88,10 +92,11 @@ var squareRoot routine = func(args ...*ir.Value) *ir.Value {
 	half := m.Like(0.5).Div(root) // of the inverse
 	for range refinements(x) {
 		root = root.Neg().FMA(root, m).FMA(half, root)
-		half = root.Neg().FMA(half, 0.5).FMA(half.Add(half), half)
 	}
-	root = root.Neg().FMA(root, m).FMA(half, root)
-	root = root.Bitcast(f.signed).Add(exponent.Shr(1).Shl(f.fraction)).Bitcast(f.float)
+	// Tuckerman's test chooses between that and its neighbours.
+	bits := root.Bitcast(f.signed)
+	beyond := func(step int) *ir.Value { return flag(root.Neg().FMA(bits.Add(step).Bitcast(f.float), m).Gt(0), bits) }
+	root = bits.Sub(1).Add(beyond(-1)).Add(beyond(1)).Add(exponent.Shr(1).Shl(f.fraction)).Bitcast(f.float)
 	negative := x.Bitcast(f.word).Gt(f.signBit())
 	return negative.Select(math.NaN(), f.ordinary(x).Select(root, x))
 }
