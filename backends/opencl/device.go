@@ -20,9 +20,10 @@ type device struct {
 	limits     portable.Limits
 	dialect    cfamily.Dialect
 
-	context cl.Context
-	work    cl.Queue
-	chores  cl.Queue // for placing and mapping buffers, which must not wait for other work
+	context  cl.Context
+	external cl.External
+	work     cl.Queue
+	chores   cl.Queue // for placing and mapping buffers, which must not wait for other work
 
 	addresses addresses
 	pool      *pool.Pool
@@ -32,6 +33,14 @@ type device struct {
 	launcher  launcher
 }
 
+var _ interface {
+	driver.Commander
+	driver.GoCopier
+	driver.Builder
+	driver.Imager
+	driver.Sharer
+} = (*device)(nil)
+
 func newDevice(p *cl.Properties, info driver.Info) (driver.Device, error) {
 	context, err := p.Platform.NewContext(p.Device)
 	if err != nil {
@@ -39,7 +48,7 @@ func newDevice(p *cl.Properties, info driver.Info) (driver.Device, error) {
 	}
 	d := &device{
 		properties: p, info: info, limits: limitsOf(p, info.Limits), dialect: dialectOf(p), context: context,
-		cache: diskcache.Open(),
+		external: p.Platform.External(), cache: diskcache.Open(),
 	}
 	d.pool, d.programs = pool.New(allocator{d}, p.Memory), programs.New(d.compile, releaseKernels)
 	if d.work, err = context.NewQueue(p.Device, false); err != nil {

@@ -108,9 +108,9 @@ func (d *device) admit(bytes int) error {
 	return nil
 }
 
-// allocate returns the address of a new buffer on the device. Drivers promise more memory than they
+// allocate returns a new buffer on the device. Drivers promise more memory than they
 // have, and would fail only at its first use.
-func (d *device) allocate(bytes int) (uint64, error) {
+func (d *device) allocate(bytes int) (cl.Mem, error) {
 	if used := d.addresses.total(); used+int64(bytes) > d.info.Memory {
 		return 0, fmt.Errorf("%w: %d of its %d bytes are in use", driver.ErrOutOfMemory, used, d.info.Memory)
 	}
@@ -121,7 +121,7 @@ func (d *device) allocate(bytes int) (uint64, error) {
 	if err := cmp.Or(d.chores.Place(mem), d.chores.Finish()); err != nil {
 		return 0, errors.Join(err, mem.Release())
 	}
-	return d.addresses.add(mem, bytes), nil
+	return mem, nil
 }
 
 // allocator is the driver's allocator, as the source of a pool.
@@ -129,7 +129,12 @@ type allocator struct{ *device }
 
 // Alloc leaves out what the pool's rounding adds beyond the greatest buffer, which nothing uses.
 func (a allocator) Alloc(bytes int) (uint64, error) {
-	return a.allocate(int(min(int64(bytes), a.info.Limits.BufferBytes)))
+	bytes = int(min(int64(bytes), a.info.Limits.BufferBytes))
+	mem, err := a.allocate(bytes)
+	if err != nil {
+		return 0, err
+	}
+	return a.addresses.add(mem, bytes), nil
 }
 
 func (a allocator) Free(addresses []uint64) error {

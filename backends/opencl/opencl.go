@@ -122,11 +122,15 @@ func infoOf(index int, p *cl.Properties) driver.Info {
 	if p.ComputeCapability != 0 {
 		info.ISA = fmt.Sprintf("sm_%d", p.ComputeCapability)
 	}
+	sharing := p.Sharing()
 	for capability, has := range map[driver.Capability]bool{
-		driver.Float64:   p.Has("cl_khr_fp64"),
-		driver.Subgroups: info.Limits.SubgroupSize != 0,
-		driver.Unified:   p.SVM,
-		driver.Images:    p.Image[0] != 0,
+		driver.Float64:         p.Has("cl_khr_fp64"),
+		driver.Subgroups:       info.Limits.SubgroupSize != 0,
+		driver.Unified:         p.SVM,
+		driver.Images:          p.Image[0] != 0,
+		driver.ImportMemory:    sharing.ImportMemory,
+		driver.ImportSemaphore: sharing.ImportSemaphore,
+		driver.ExportSemaphore: sharing.ExportSemaphore,
 	} {
 		if has {
 			info.Capabilities |= capability

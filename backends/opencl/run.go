@@ -24,7 +24,7 @@ type argument struct {
 	word   uint64
 }
 
-// launcher's lock also guards the arguments of every program.
+// launcher is a cl.Launcher with a lock, which also guards the arguments of the kernels that it launches.
 type launcher struct {
 	sync.Mutex
 	cl.Launcher

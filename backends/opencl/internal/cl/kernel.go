@@ -1,6 +1,7 @@
 package cl
 
 import (
+	"strings"
 	"unsafe"
 
 	"github.com/weft/weft/backends/internal/native"
@@ -19,9 +20,12 @@ var (
 const (
 	kernelNumArgs              = 0x1191
 	kernelArgAddressQualifier  = 0x1196
+	kernelArgAccessQualifier   = 0x1197
 	kernelArgTypeName          = 0x1198
 	kernelArgName              = 0x119A
 	kernelArgAddressLocal      = 0x119C
+	kernelArgAddressPrivate    = 0x119E
+	kernelArgAccessNone        = 0x11A3
 	kernelWorkGroupSize        = 0x11B0
 	kernelCompileWorkGroupSize = 0x11B1
 	kernelLocalMemSize         = 0x11B2
@@ -61,10 +65,22 @@ func (k Kernel) Describe(d Device) (KernelProperties, error) {
 
 // Param is a parameter as the source declares it.
 type Param struct {
-	Name  string
-	Type  string // such as "float4*" or "image2d_t"
-	Local bool   // it points to local memory
+	Name string
+	Type string // such as "float4*" or "image2d_t"
+	Kind ParamKind
 }
+
+// ParamKind is what a parameter takes, in the words of an error.
+type ParamKind string
+
+// The kinds of parameter.
+const (
+	ValueParam   ParamKind = "a value"
+	BufferParam  ParamKind = "a buffer"
+	LocalParam   ParamKind = "local memory"
+	ImageParam   ParamKind = "an image"
+	SamplerParam ParamKind = "a sampler"
+)
 
 // Params returns the kernel's parameters, or nil if the driver does not tell. It has to only for a
 // program that was built from source with -cl-kernel-arg-info.
@@ -72,8 +88,18 @@ func (k Kernel) Params() []Param {
 	params := make([]Param, value[uint32](ask(clGetKernelInfo, uintptr(k)), kernelNumArgs))
 	for i := range params {
 		q := ask(clGetKernelArgInfo, uintptr(k), uintptr(i))
-		local := value[uint32](q, kernelArgAddressQualifier) == kernelArgAddressLocal
-		if params[i] = (Param{q.text(kernelArgName), q.text(kernelArgTypeName), local}); q.err != nil {
+		p := Param{Name: q.text(kernelArgName), Type: q.text(kernelArgTypeName), Kind: BufferParam}
+		switch space := value[uint32](q, kernelArgAddressQualifier); {
+		case value[uint32](q, kernelArgAccessQualifier) != kernelArgAccessNone && !strings.HasSuffix(p.Type, "*"):
+			p.Kind = ImageParam
+		case p.Type == "sampler_t":
+			p.Kind = SamplerParam
+		case space == kernelArgAddressLocal:
+			p.Kind = LocalParam
+		case space == kernelArgAddressPrivate:
+			p.Kind = ValueParam
+		}
+		if params[i] = p; q.err != nil {
 			return nil
 		}
 	}
