@@ -1,0 +1,109 @@
+package vk
+
+import (
+	"math"
+	"unsafe"
+)
+
+var (
+	queueSubmit      = functions.Declare("vkQueueSubmit")
+	createSemaphore  = functions.Declare("vkCreateSemaphore")
+	destroySemaphore = functions.Declare("vkDestroySemaphore")
+	getCounterValue  = functions.Declare("vkGetSemaphoreCounterValue")
+	waitSemaphores   = functions.Declare("vkWaitSemaphores")
+	createQueryPool  = functions.Declare("vkCreateQueryPool")
+	destroyQueryPool = functions.Declare("vkDestroyQueryPool")
+	getQueryResults  = functions.Declare("vkGetQueryPoolResults")
+)
+
+// Queue is a VkQueue.
+type Queue uintptr
+
+// Semaphore is a VkSemaphore.
+type Semaphore uintptr
+
+// Points lists values of timeline semaphores, and binary semaphores, whose values are ignored.
+type Points struct {
+	semaphores []Semaphore
+	values     []uint64
+	stages     []uint32
+}
+
+// Add appends a point.
+func (p *Points) Add(s Semaphore, value uint64) {
+	p.semaphores, p.values = append(p.semaphores, s), append(p.values, value)
+	p.stages = append(p.stages, pipelineStageAllCommandsBit)
+}
+
+// Reset empties the list.
+func (p *Points) Reset() { *p = Points{p.semaphores[:0], p.values[:0], p.stages[:0]} }
+
+// Submit runs commands after some points are reached, and then signals others.
+func (q Queue) Submit(commands CommandBuffer, waits, signals *Points) error {
+	var s struct { // one allocation for all
+		submitInfo
+		timeline timelineSemaphoreSubmitInfo
+		commands CommandBuffer
+	}
+	s.commands = commands
+	s.timeline = timelineSemaphoreSubmitInfo{
+		sType:                   structureTypeTimelineSemaphoreSubmitInfo,
+		waitSemaphoreValueCount: uint32(len(waits.values)), pWaitSemaphoreValues: unsafe.SliceData(waits.values),
+		signalSemaphoreValueCount: uint32(len(signals.values)), pSignalSemaphoreValues: unsafe.SliceData(signals.values),
+	}
+	s.submitInfo = submitInfo{
+		sType: structureTypeSubmitInfo, pNext: unsafe.Pointer(&s.timeline),
+		commandBufferCount: 1, pCommandBuffers: &s.commands, pWaitDstStageMask: unsafe.SliceData(waits.stages),
+		waitSemaphoreCount: uint32(len(waits.values)), pWaitSemaphores: unsafe.SliceData(waits.semaphores),
+		signalSemaphoreCount: uint32(len(signals.values)), pSignalSemaphores: unsafe.SliceData(signals.semaphores),
+	}
+	return call(queueSubmit, uintptr(q), 1, uintptr(unsafe.Pointer(&s)), 0)
+}
+
+// NewTimeline returns a timeline semaphore at 0.
+func (d *Device) NewTimeline() (Semaphore, error) {
+	return d.newSemaphore(unsafe.Pointer(&semaphoreTypeCreateInfo{
+		sType: structureTypeSemaphoreTypeCreateInfo, semaphoreType: semaphoreTypeTimeline,
+	}))
+}
+
+func (d *Device) newSemaphore(kind unsafe.Pointer) (Semaphore, error) {
+	return create[Semaphore](d, createSemaphore, &semaphoreCreateInfo{sType: structureTypeSemaphoreCreateInfo, pNext: kind})
+}
+
+// DestroySemaphore destroys a semaphore that no work is using.
+func (d *Device) DestroySemaphore(s Semaphore) { destroySemaphore.Call(d.Handle, uintptr(s), 0) }
+
+// Value returns how far a timeline has got.
+func (d *Device) Value(timeline Semaphore) (uint64, error) {
+	var value uint64
+	err := call(getCounterValue, d.Handle, uintptr(timeline), uintptr(unsafe.Pointer(&value)))
+	return value, err
+}
+
+// Wait blocks until a timeline reaches a value.
+func (d *Device) Wait(timeline Semaphore, value uint64) error {
+	info := semaphoreWaitInfo{sType: structureTypeSemaphoreWaitInfo, semaphoreCount: 1, pSemaphores: &timeline, pValues: &value}
+	return call(waitSemaphores, d.Handle, uintptr(unsafe.Pointer(&info)), math.MaxUint)
+}
+
+// Stopwatch is a VkQueryPool of two timestamps.
+type Stopwatch uintptr
+
+// NewStopwatch returns a stopwatch for a command buffer to Start and Stop.
+func (d *Device) NewStopwatch() (Stopwatch, error) {
+	return create[Stopwatch](d, createQueryPool, &queryPoolCreateInfo{
+		sType: structureTypeQueryPoolCreateInfo, queryType: queryTypeTimestamp, queryCount: 2,
+	})
+}
+
+// Ticks returns when a stopwatch was started and stopped.
+func (d *Device) Ticks(s Stopwatch) (start, stop uint64, err error) {
+	var ticks [2]uint64
+	err = call(getQueryResults, d.Handle, uintptr(s), 0, 2, unsafe.Sizeof(ticks), uintptr(unsafe.Pointer(&ticks)), 8,
+		queryResult64Bit|queryResultWaitBit)
+	return ticks[0], ticks[1], err
+}
+
+// DestroyStopwatch destroys a stopwatch that no work is using.
+func (d *Device) DestroyStopwatch(s Stopwatch) { destroyQueryPool.Call(d.Handle, uintptr(s), 0) }

@@ -1,0 +1,47 @@
+package vulkan
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/weft/weft/backends/vulkan/internal/vk"
+)
+
+// spinTime is how long a wait polls before it sleeps. A sleeper wakes later than a small kernel ends.
+const spinTime = time.Millisecond
+
+// timeline counts the batches that a queue has finished. The queue and each of its events hold it,
+// since an event may be waited for after its queue is closed.
+type timeline struct {
+	gpu       *vk.Device
+	semaphore vk.Semaphore
+	holders   atomic.Int64
+}
+
+func newTimeline(gpu *vk.Device) (*timeline, error) {
+	semaphore, err := gpu.NewTimeline()
+	return (&timeline{gpu: gpu, semaphore: semaphore}).hold(), err
+}
+
+func (t *timeline) hold() *timeline {
+	t.holders.Add(1)
+	return t
+}
+
+func (t *timeline) release() {
+	if t.holders.Add(-1) == 0 {
+		t.gpu.DestroySemaphore(t.semaphore)
+	}
+}
+
+func (t *timeline) reached() (uint64, error) { return t.gpu.Value(t.semaphore) }
+
+// wait does not poll a software device, whose threads need the processor.
+func (t *timeline) wait(value uint64) error {
+	for start := time.Now(); !t.gpu.Software && time.Since(start) < spinTime; {
+		if reached, err := t.reached(); err != nil || reached >= value {
+			return err
+		}
+	}
+	return t.gpu.Wait(t.semaphore, value)
+}
