@@ -10,8 +10,8 @@ import (
 
 // commandQueue is a stream that takes a program's own commands.
 //
-// On the device's stream they fall between launches that overlap, and are in order all the same. A
-// command never asks to start early, and a launch that does first waits for the kernel before it to end.
+// On the device's stream they fall between launches that overlap, and are in order all the same: only
+// Weft's own kernels ask to start early, and each of those first waits for the kernel before it to end.
 type commandQueue struct {
 	queue
 	device *device

@@ -11,6 +11,7 @@ import (
 	"github.com/weft/weft/backends/cuda/internal/cu"
 	"github.com/weft/weft/backends/cuda/internal/target"
 	"github.com/weft/weft/backends/internal/pool"
+	"github.com/weft/weft/backends/internal/staging"
 	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/kernels/portable"
@@ -26,7 +27,8 @@ type device struct {
 	info     driver.Info
 	target   target.Target
 	memory   *pool.Pool
-	staging  staging
+	bus      bus
+	stages   *staging.Stages
 	compiler *compiler
 	commands *commandQueue // on the same stream
 	copier   hostCopier
@@ -53,11 +55,12 @@ func newDevice(handle cu.Device, info driver.Info, p cu.Properties, options driv
 	}
 	d.memory = pool.New(allocator{d.queue}, p.Memory)
 	d.compiler = newCompiler(d.queue, p)
-	d.copier = newHostCopier(d.compiler)
+	d.copier = newHostCopier(d)
 	d.commands = d.newCommandQueue(d.stream, false)
-	if err := d.do(func() error { return errors.Join(d.staging.open(d.stream), d.clock.start(d.stream)) }); err != nil {
+	if err := d.do(func() error { return errors.Join(d.bus.open(d.stream), d.clock.start(d.stream)) }); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
+	d.stages = staging.New(&d.bus, d.bus.stages)
 	return d, nil
 }
 
@@ -74,22 +77,22 @@ func (d *device) Alloc(bytes int) (driver.Memory, error) {
 func (d *device) Free(m driver.Memory) { d.memory.Free(m.Address) }
 
 func (d *device) Upload(dst driver.Memory, src []byte) error {
-	return d.transfer(d.staging.upload, dst, src)
+	return d.transfer(len(src), dst, func() error { return d.stages.Upload(dst.Address, src) })
 }
 
 func (d *device) Download(dst []byte, src driver.Memory) error {
-	return d.transfer(d.staging.download, src, dst)
+	return d.transfer(len(dst), src, func() error { return d.stages.Download(dst, src.Address) })
 }
 
-func (d *device) transfer(move func(address uint64, host []byte) error, m driver.Memory, host []byte) error {
-	if len(host) > m.Size {
-		return fmt.Errorf("a transfer of %d bytes does not fit in %d", len(host), m.Size)
+func (d *device) transfer(bytes int, m driver.Memory, move func() error) error {
+	if bytes > m.Size {
+		return fmt.Errorf("a transfer of %d bytes does not fit in %d", bytes, m.Size)
 	}
-	return d.do(func() error { return move(m.Address, host) })
+	return d.do(move)
 }
 
 func (d *device) Compile(kernels []*ir.Kernel) ([]driver.Program, error) {
-	return d.compiler.compile(kernels)
+	return d.compiler.programs.Compile(kernels)
 }
 
 func (d *device) Run(ctx context.Context, calls []driver.Call, memory []driver.Memory, scalars []uint64) error {
@@ -163,6 +166,6 @@ func fillParams(params *cu.Params, call *driver.Call, memory []driver.Memory, sc
 func (d *device) Sync() error { return d.do(d.stream.Sync) }
 
 func (d *device) Close() error {
-	return errors.Join(d.Sync(), d.destroyGraphs(), d.compiler.close(), d.memory.Close(),
-		d.do(d.staging.close), d.do(d.clock.stop), d.queue.close())
+	return errors.Join(d.Sync(), d.destroyGraphs(), d.compiler.programs.Close(), d.memory.Close(),
+		d.do(d.bus.close), d.do(d.clock.stop), d.queue.close())
 }

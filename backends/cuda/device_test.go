@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weft/weft/backends/cuda/internal/ptx"
+	"github.com/weft/weft/backends/internal/staging"
 	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/fusion"
@@ -107,16 +108,9 @@ func TestListFindsDevicesOrSaysWhyNot(t *testing.T) {
 	}
 }
 
-func TestCopyInParallel(t *testing.T) {
-	for _, n := range []int{0, 5, 2 * copyPartBytes, 3*copyPartBytes + 1} {
-		src, dst := noise(n), make([]byte, n)
-		copyInParallel(dst, src)
-		assert.True(t, bytes.Equal(src, dst), n)
-	}
-}
-
 func TestTransfersOutliveTheirSource(t *testing.T) {
 	d := openGPU(t)
+	const stageBytes = staging.StageBytes
 	sizes := []int{1, 255, stageBytes - 1, 7, stageBytes, stageBytes + 1, 300, 5*stageBytes + 12345, 3}
 	var memory []driver.Memory
 	for _, n := range sizes {
@@ -220,13 +214,9 @@ func TestDroppedModulesAreUnloaded(t *testing.T) {
 	require.NoError(t, d.Run(t.Context(), increment(t, d, 1, 0), []driver.Memory{m}, []uint64{7}))
 	require.Eventually(t, func() bool {
 		runtime.GC()
-		d.compiler.mu.Lock()
-		defer d.compiler.mu.Unlock()
-		return len(d.compiler.dropped) == 1
+		_, err := d.Compile(nil)
+		return assert.NoError(t, err) && d.compiler.programs.Len() == 0
 	}, 10*time.Second, time.Millisecond)
-	_, err := d.Compile(nil)
-	require.NoError(t, err)
-	assert.Empty(t, d.compiler.dropped)
 	got := make([]int32, 1)
 	require.NoError(t, d.Download(dtype.Bytes(got), m))
 	assert.Equal(t, int32(7), got[0])

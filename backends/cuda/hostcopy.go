@@ -21,9 +21,15 @@ type hostCopier struct {
 	narrow, wide func() (*cu.Kernel, error)
 }
 
-func newHostCopier(c *compiler) hostCopier {
+func newHostCopier(d *device) hostCopier {
 	lazy := func(width int) func() (*cu.Kernel, error) {
-		return sync.OnceValues(func() (*cu.Kernel, error) { return c.build(copyKernel(width)) })
+		return sync.OnceValues(func() (*cu.Kernel, error) {
+			programs, err := d.Compile([]*ir.Kernel{copyKernel(width)})
+			if err != nil {
+				return nil, err
+			}
+			return programs[0].(*cu.Kernel), nil
+		})
 	}
 	return hostCopier{lazy(1), lazy(wideCopy)}
 }
