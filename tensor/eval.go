@@ -94,12 +94,17 @@ func (t Tensor[T]) To(d *backends.Device) Tensor[T] {
 	if !(*device.Device)(d).Valid() {
 		return wrap[T](graph.Failf(ErrDevice, []*graph.Node{t.node()}, "the device is not open"))
 	}
-	return wrap[T](graph.To(t.node(), (*device.Device)(d)))
+	if err := (*device.Device)(d).Check(); err != nil {
+		return wrap[T](graph.Fail(err, t.node()))
+	}
+	return wrap[T](graph.To(t.node(), (*device.Device)(d).Identity()))
 }
 
 // Device returns where t is computed. For a tensor made from no data, such as a constant, which takes
 // the device of whatever it meets, that is the default CPU.
-func (t Tensor[T]) Device() *backends.Device { return (*backends.Device)(scheduler.DeviceOf(t.node())) }
+func (t Tensor[T]) Device() *backends.Device {
+	return (*backends.Device)(scheduler.DeviceOf(t.node()).Owner())
+}
 
 // Release frees the memory of t now, without waiting for the collector; it is never required. After
 // that it is an error to read t, or anything made from it that is still pending.

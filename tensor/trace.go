@@ -1,12 +1,11 @@
 package tensor
 
 import (
-	"bytes"
-	"runtime"
 	"sync"
 	"sync/atomic"
 
 	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/debug"
 )
 
 // trace records what a function does, beyond building graphs, while it is being compiled.
@@ -36,25 +35,18 @@ var (
 	traces  sync.Map // by goroutine
 )
 
-// goroutine returns the start of the stack trace's first line, "goroutine 7".
-func goroutine() string {
-	var buffer [40]byte
-	line, _, _ := bytes.Cut(buffer[:runtime.Stack(buffer[:], false)], []byte(" ["))
-	return string(line)
-}
-
 func currentTrace() *trace {
 	if tracing.Load() == 0 {
 		return nil
 	}
-	tr, _ := traces.Load(goroutine())
+	tr, _ := traces.Load(debug.Goroutine())
 	current, _ := tr.(*trace)
 	return current
 }
 
 // during calls f with tr as the goroutine's trace.
 func (tr *trace) during(f func()) {
-	id := goroutine()
+	id := debug.Goroutine()
 	traces.Store(id, tr)
 	tracing.Add(1)
 	defer func() {

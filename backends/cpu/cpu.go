@@ -6,6 +6,7 @@ package cpu
 
 import (
 	"fmt"
+	"math"
 	"runtime"
 
 	"github.com/weft/weft/backends/cpu/internal/amd64"
@@ -38,6 +39,7 @@ type device struct {
 	isa     amd64.ISA
 	target  target.Target
 	threads int // the most that one launch uses, or 0 for no limit
+	queue   queue
 }
 
 // Open returns a CPU device for Weft's own packages. Programs use backends.Open.
@@ -53,7 +55,20 @@ var isaNames = map[amd64.ISA]string{amd64.None: "interpreted", amd64.AVX2: "AVX2
 
 func (d *device) Info() driver.Info {
 	name := fmt.Sprintf("%s (%s)", runtime.GOARCH, isaNames[d.isa])
-	return driver.Info{Backend: "cpu", Name: name, ISA: isaNames[d.isa], Memory: machineMemory(), Host: true, Capabilities: driver.Float64}
+	return driver.Info{
+		Backend: "cpu", Name: name, Vendor: vendor(), Platform: runtime.Version(), ISA: isaNames[d.isa],
+		Memory: machineMemory(), Host: true,
+		Limits:       driver.Limits{BufferBytes: machineMemory(), ComputeUnits: d.threadsFor(math.MaxInt)},
+		Capabilities: driver.Float64 | driver.HostVisible | driver.Unified,
+	}
+}
+
+// vendor returns the maker of the processor, or "" if that is not known.
+func vendor() string {
+	if runtime.GOOS == "darwin" && runtime.GOARCH == "arm64" {
+		return "Apple"
+	}
+	return amd64.Vendor()
 }
 
 func (d *device) Lower(g *fusion.Group, l *fusion.Lowering) error {
@@ -99,5 +114,9 @@ func (d *device) compile(k *ir.Kernel) (driver.Program, error) {
 	return code, err
 }
 
-func (*device) Sync() error  { return nil }
-func (*device) Close() error { return nil }
+func (d *device) Sync() error {
+	d.queue.wait()
+	return nil
+}
+
+func (d *device) Close() error { return d.Sync() }

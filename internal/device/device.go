@@ -25,8 +25,15 @@ const (
 	planCacheLimit   = 1 << 18
 )
 
-// Device is an open device. It has no exported fields, since backends.Device is defined as it.
+// Device is one owner's reference to an open device. It has no exported fields, since backends.Device
+// is defined as it.
 type Device struct {
+	*shared
+	givenUp atomic.Bool
+}
+
+// shared is what all the references to a device have in common.
+type shared struct {
 	driver    driver.Device
 	recorder  driver.Recorder // the driver, if it is one
 	info      driver.Info
@@ -36,6 +43,13 @@ type Device struct {
 	users   atomic.Int64 // calls of the driver under way
 	closed  atomic.Bool
 	closing sync.Mutex
+
+	first  *Device
+	owning sync.Mutex
+	owners []*Device // the references that are open, oldest first
+
+	attaching  sync.Once
+	attachment Attachment
 
 	kernels *cache.Cache[driver.Program]
 	plans   *cache.Cache[any]
@@ -47,10 +61,11 @@ type Device struct {
 
 // New takes over an open driver, and reads the choices that tuning has stored for it.
 func New(d driver.Device) *Device {
-	dev := &Device{
+	dev := &Device{shared: &shared{
 		driver: d, info: d.Info(),
 		kernels: cache.New[driver.Program](kernelCacheLimit), plans: cache.New[any](planCacheLimit),
-	}
+	}}
+	dev.first, dev.owners = dev, []*Device{dev}
 	dev.recorder, _ = d.(driver.Recorder)
 	dev.collectAt.Store(leastCollection)
 	if choices := tuning.Stored(dev.Kind()); len(choices) > 0 {
@@ -107,46 +122,12 @@ func (d *Device) Stats() Stats {
 	return Stats{d.compiled.Load(), d.planned.Load(), d.launches.Load(), d.allocs.Load(), d.allocated.Load(), d.live.Load()}
 }
 
-// enter admits a call of the driver, which leave ends. Close waits for those admitted.
-func (d *Device) enter() error {
-	if d.isDefault {
-		return nil
-	}
-	d.users.Add(1)
-	if d.closed.Load() {
-		d.leave()
-		return fmt.Errorf("%v: %w", d, driver.ErrClosed)
-	}
-	return nil
-}
-
-func (d *Device) leave() {
-	if !d.isDefault {
-		d.users.Add(-1)
-	}
-}
-
-// Close waits for the work under way and frees everything. Closing again does nothing.
-func (d *Device) Close() error {
-	d.closing.Lock()
-	defer d.closing.Unlock()
-	if d.isDefault || d.closed.Swap(true) {
-		return nil
-	}
-	for d.users.Load() > 0 {
-		time.Sleep(50 * time.Microsecond)
-	}
-	d.kernels.Clear()
-	d.plans.Clear()
-	return d.driver.Close()
-}
-
 // Sync waits for the work handed over so far.
 func (d *Device) Sync() error {
-	if err := d.enter(); err != nil {
+	if err := d.Enter(); err != nil {
 		return err
 	}
-	defer d.leave()
+	defer d.Leave()
 	return d.driver.Sync()
 }
 
@@ -165,20 +146,20 @@ func (d *Device) Plan(key []byte, nodes int, build func() (any, error)) (any, er
 
 // Lower adds the launches that compute a group.
 func (d *Device) Lower(g *fusion.Group, l *fusion.Lowering) error {
-	if err := d.enter(); err != nil {
+	if err := d.Enter(); err != nil {
 		return err
 	}
-	defer d.leave()
+	defer d.Leave()
 	l.Tuner = d.tuner
 	return d.driver.Lower(g, l)
 }
 
 // Compile returns the calls of launches. It hands the driver all the new kernels at once.
 func (d *Device) Compile(launches []fusion.Launch) ([]driver.Call, error) {
-	if err := d.enter(); err != nil {
+	if err := d.Enter(); err != nil {
 		return nil, err
 	}
-	defer d.leave()
+	defer d.Leave()
 	calls := make([]driver.Call, len(launches))
 	var fresh []*ir.Kernel
 	var keys []ir.Key
@@ -233,10 +214,10 @@ func (d *Device) inspect(k *ir.Kernel) error {
 
 // Run runs calls in order.
 func (d *Device) Run(ctx context.Context, calls []driver.Call, memory []driver.Memory, scalars []uint64) error {
-	if err := d.enter(); err != nil {
+	if err := d.Enter(); err != nil {
 		return err
 	}
-	defer d.leave()
+	defer d.Leave()
 	d.launches.Add(int64(len(calls)))
 	if debug.On(debug.Time) {
 		return d.runTimed(ctx, calls, memory, scalars)
@@ -255,6 +236,3 @@ func (d *Device) runTimed(ctx context.Context, calls []driver.Call, memory []dri
 	}
 	return err
 }
-
-// Valid reports whether d came from New, rather than being nil or zero.
-func (d *Device) Valid() bool { return d != nil && d.driver != nil }

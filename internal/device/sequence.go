@@ -24,10 +24,10 @@ func (d *Device) Replay(ctx context.Context, s *Sequence, memory []driver.Memory
 	if d.recorder == nil || len(s.Calls) < 2 || debug.On(debug.NoGraph|debug.Time) || !s.ran.Swap(true) {
 		return d.Run(ctx, s.Calls, memory, scalars)
 	}
-	if err := d.enter(); err != nil {
+	if err := d.Enter(); err != nil {
 		return err
 	}
-	defer d.leave()
+	defer d.Leave()
 	s.once.Do(func() { s.recording = d.recorder.Record(s.Calls) })
 	d.launches.Add(int64(len(s.Calls)))
 	return s.recording.Run(ctx, memory, scalars)

@@ -27,10 +27,22 @@ type Storage struct {
 	Faults []*Fault
 
 	borrowed bool
+	loan     Loan
 	released atomic.Bool
 	pins     atomic.Int32 // one for the owner, and one for each use under way
 	lease    *lease
 	serial   atomic.Uint64
+}
+
+// Loan is memory that a storage borrows from a buffer, whose commands may change it.
+type Loan interface {
+	// Begin puts the device's next work after the commands so far, and keeps the memory until End,
+	// which puts later commands after that work.
+	Begin() error
+	End()
+	// Share returns another loan of the memory, which is released on its own.
+	Share() (Loan, error)
+	Release()
 }
 
 // lease ties device memory to the collector. Registering a cleanup is slow beside a small op,
@@ -79,6 +91,14 @@ func (s *Storage) Lend(d *Device, data []byte) *Storage {
 	return s
 }
 
+// OnLoan returns borrowed storage whose every Pin is a Begin of the loan.
+func (d *Device) OnLoan(m driver.Memory, loan Loan) *Storage {
+	return &Storage{Device: d, Memory: m, borrowed: true, loan: loan}
+}
+
+// Loan returns what OnLoan was given, or nil.
+func (s *Storage) Loan() Loan { return s.loan }
+
 // Alloc returns storage with undefined contents.
 func (d *Device) Alloc(bytes int) (*Storage, error) {
 	s := &Storage{Device: d}
@@ -101,34 +121,50 @@ func (d *Device) Alloc(bytes int) (*Storage, error) {
 	return s, nil
 }
 
-// Borrow returns memory that the caller gives back with Return. The collector cannot see device
+// Borrow returns memory that the caller gives back with Return.
+func (d *Device) Borrow(bytes int) (m driver.Memory, err error) {
+	err = d.Allocate(bytes, func() (err error) {
+		m, err = d.driver.Alloc(bytes)
+		return err
+	})
+	return m, err
+}
+
+// Allocate calls alloc, which asks the driver for so many bytes. The collector cannot see device
 // bytes, so they start a collection when they have doubled, and before exhaustion is reported.
-func (d *Device) Borrow(bytes int) (driver.Memory, error) {
-	if err := d.enter(); err != nil {
-		return driver.Memory{}, err
+func (d *Device) Allocate(bytes int, alloc func() error) error {
+	if err := d.Enter(); err != nil {
+		return err
 	}
-	defer d.leave()
+	defer d.Leave()
 	if err := d.CheckSize(bytes); err != nil {
-		return driver.Memory{}, err
+		return err
 	}
 	if d.live.Load() > d.collectAt.Load() {
 		d.collect()
 	}
-	m, err := d.driver.Alloc(bytes)
+	err := alloc()
 	for try := 0; try < 3 && !d.info.Host && errors.Is(err, driver.ErrOutOfMemory); try++ {
 		d.collect()
-		m, err = d.driver.Alloc(bytes)
+		err = alloc()
 	}
 	if err != nil {
-		return m, fmt.Errorf("allocating %d bytes on %v: %w", bytes, d, err)
+		return fmt.Errorf("allocating %d bytes on %v: %w", bytes, d, err)
 	}
-	return m, nil
+	return nil
+}
+
+// Count adds to the bytes that the collector can free, or takes from them.
+func (d *Device) Count(bytes int) {
+	if !d.info.Host {
+		d.live.Add(int64(bytes))
+	}
 }
 
 // Return gives back memory from Borrow.
 func (d *Device) Return(m driver.Memory) {
-	if d.enter() == nil {
-		defer d.leave()
+	if d.Enter() == nil {
+		defer d.Leave()
 		d.driver.Free(m)
 	}
 }
@@ -151,6 +187,9 @@ func (s *Storage) Released() bool { return s.released.Load() }
 // Pin keeps the memory until Unpin, whoever releases it meanwhile.
 func (s *Storage) Pin() error {
 	for !s.released.Load() {
+		if s.loan != nil {
+			return s.loan.Begin()
+		}
 		if s.Memory.Address == 0 {
 			return nil
 		}
@@ -163,6 +202,10 @@ func (s *Storage) Pin() error {
 
 // Unpin ends a Pin.
 func (s *Storage) Unpin() {
+	if s.loan != nil {
+		s.loan.End()
+		return
+	}
 	if s.Memory.Address == 0 || s.pins.Add(-1) > 0 {
 		return
 	}
@@ -175,7 +218,11 @@ func (s *Storage) Unpin() {
 
 // Release gives up the owner's hold on the memory.
 func (s *Storage) Release() {
-	if !s.released.Swap(true) {
+	switch {
+	case s.released.Swap(true):
+	case s.loan != nil:
+		s.loan.Release()
+	default:
 		s.Unpin()
 	}
 }
@@ -186,6 +233,13 @@ func (s *Storage) Share() (*Storage, error) {
 		return nil, err
 	}
 	defer s.Unpin()
+	if s.loan != nil {
+		loan, err := s.loan.Share()
+		if err != nil {
+			return nil, err
+		}
+		return s.Device.OnLoan(s.Memory, loan), nil
+	}
 	shared := &Storage{Device: s.Device, Memory: s.Memory, Faults: s.Faults, borrowed: s.borrowed, lease: s.lease}
 	if s.lease != nil {
 		s.lease.owners.Add(1)
@@ -194,13 +248,14 @@ func (s *Storage) Share() (*Storage, error) {
 	return shared, nil
 }
 
-// Read returns the contents, which are the storage's own on a host device, after checking its faults.
+// Read returns the contents, which are the storage's own on a host device unless they are on loan, after
+// checking its faults.
 func (s *Storage) Read() ([]byte, error) {
-	if s.Released() || !s.Device.info.Host {
+	if s.Released() || !s.Device.info.Host || s.loan != nil {
 		data := make([]byte, (s.Memory.Size+7)&^7)[:s.Memory.Size] // a whole number of words is aligned
 		return data, s.ReadInto(data)
 	}
-	return s.Memory.Host, s.check()
+	return s.Memory.Host, s.Check()
 }
 
 // ReadInto copies the contents to dst, after checking the storage's faults.
@@ -209,17 +264,17 @@ func (s *Storage) ReadInto(dst []byte) error {
 		return err
 	}
 	defer s.Unpin()
-	if err := s.check(); err != nil || len(dst) == 0 {
+	if err := s.Check(); err != nil || len(dst) == 0 {
 		return err
 	}
 	if s.Device.info.Host {
 		copy(dst, s.Memory.Host)
 		return nil
 	}
-	if err := s.Device.enter(); err != nil {
+	if err := s.Device.Enter(); err != nil {
 		return err
 	}
-	defer s.Device.leave()
+	defer s.Device.Leave()
 	return s.Device.driver.Download(dst, s.Memory)
 }
 
@@ -229,10 +284,10 @@ func (s *Storage) CopyTo(d *Device) (*Storage, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := d.enter(); err != nil {
+	if err := d.Enter(); err != nil {
 		return nil, err
 	}
-	defer d.leave()
+	defer d.Leave()
 	if d.info.Host && !s.borrowed {
 		return d.OnHost(data, false), nil
 	}
@@ -244,12 +299,12 @@ func (s *Storage) CopyTo(d *Device) (*Storage, error) {
 	return dst, d.driver.Upload(dst.Memory, data)
 }
 
-// check returns the reason why the contents cannot be read, or nil.
-func (s *Storage) check() error {
-	if err := s.Device.enter(); err != nil {
+// Check returns the reason why the contents cannot be read, or nil.
+func (s *Storage) Check() error {
+	if err := s.Device.Enter(); err != nil {
 		return err
 	}
-	defer s.Device.leave()
+	defer s.Device.Leave()
 	for _, fault := range s.Faults {
 		if err := fault.Check(); err != nil {
 			return err

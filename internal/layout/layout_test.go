@@ -32,6 +32,7 @@ var layers = [][]string{
 	{"backends/all"},
 	{"backends/cuda", "backends/hip", "backends/opencl", "backends/vulkan", "backends/metal", "internal/simgpu"},
 	{"backends"},
+	{"internal/command"},
 	{"internal/device"},
 	{"internal/tuning"},
 	{"backends/cpu"},

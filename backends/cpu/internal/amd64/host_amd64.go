@@ -13,9 +13,15 @@ func hardware() ISA {
 	return AVX2
 }
 
-func madeByAMD() bool {
-	const vendorEnd = 'c' | 'A'<<8 | 'M'<<16 | 'D'<<24 // of "AuthenticAMD"
-	return cpuid(0) == vendorEnd
+// Vendor returns "AMD", "Intel" or "".
+func Vendor() string {
+	switch cpuid(0) {
+	case 'c' | 'A'<<8 | 'M'<<16 | 'D'<<24: // the end of "AuthenticAMD"
+		return "AMD"
+	case 'n' | 't'<<8 | 'e'<<16 | 'l'<<24: // of "GenuineIntel"
+		return "Intel"
+	}
+	return ""
 }
 
 // cpuid returns ECX of a leaf of CPUID.

@@ -4,6 +4,7 @@ package amd64
 
 func hardware() ISA { return None }
 
-func madeByAMD() bool { return false }
+// Vendor returns "AMD", "Intel" or "".
+func Vendor() string { return "" }
 
 func call(*byte, *uint64, int, *byte) { panic("amd64: code run on another architecture") }

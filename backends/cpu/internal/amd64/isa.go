@@ -28,7 +28,7 @@ func Detect() ISA {
 }
 
 // IsZen reports whether the processor is AMD's, and WEFT_DEBUG allows kernels to suit that.
-func IsZen() bool { return madeByAMD() && !debug.On(debug.NoZen) }
+func IsZen() bool { return Vendor() == "AMD" && !debug.On(debug.NoZen) }
 
 // VectorBytes returns the size of a vector register.
 func (isa ISA) VectorBytes() int { return [...]int{0, 32, 64}[isa] }

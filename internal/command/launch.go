@@ -1,0 +1,194 @@
+package command
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/weft/weft/internal/driver"
+)
+
+// Grid is the shape of a launch. See backends.Grid.
+type Grid struct {
+	Groups, Threads []int
+	SharedBytes     int
+}
+
+// The arguments of Launch, besides a *Buffer, an *Image, a *Sampler, a slice and a value.
+type (
+	// ReadOnly is a slice that is not read back.
+	ReadOnly struct{ Slice any }
+	// Local is local memory for N elements.
+	Local struct {
+		Elem reflect.Type
+		N    int
+	}
+)
+
+// dispatch checks the grid against a device's limits.
+func (g Grid) dispatch(limits driver.Limits) (driver.Dispatch, error) {
+	d := driver.Dispatch{Grid: [3]int{1, 1, 1}, SharedBytes: g.SharedBytes}
+	switch {
+	case len(g.Groups) < 1 || len(g.Groups) > 3 || slices.Min(g.Groups) < 0:
+		return d, badArgument("the workgroups %v must be 1 to 3 counts", g.Groups)
+	case len(g.Threads) > 3 || len(g.Threads) > 0 && slices.Min(g.Threads) < 1:
+		return d, badArgument("the threads %v must be up to 3 positive counts", g.Threads)
+	case g.SharedBytes < 0:
+		return d, badArgument("%d bytes of shared memory", g.SharedBytes)
+	}
+	if copy(d.Grid[:], g.Groups); len(g.Threads) > 0 {
+		d.Block = [3]int{1, 1, 1}
+		copy(d.Block[:], g.Threads)
+	}
+	threads := 1
+	for axis := range 3 {
+		if d.Grid[axis] > limits.Grid[axis] {
+			return d, badArgument("the workgroups %v are beyond the device's limit of %v", g.Groups, limits.Grid)
+		}
+		if threads = mulAdd(threads, d.Block[axis], 0); d.Block[axis] > limits.Block[axis] || threads > limits.Threads {
+			return d, badArgument("the threads %v are beyond the device's limit of %v, and %d in all", g.Threads, limits.Block, limits.Threads)
+		}
+	}
+	return d, nil
+}
+
+// launch gathers the arguments of a kernel.
+type launch struct {
+	*job
+	driver.Dispatch
+	local  int // bytes
+	slices []*sliceArgument
+}
+
+// sliceArgument is Go memory that a kernel gets a copy of.
+type sliceArgument struct {
+	data     []byte
+	memory   driver.Memory
+	readBack bool
+}
+
+// Launch queues a kernel. A grid with no workgroups runs nothing.
+func Launch(q *Queue, k *Kernel, grid Grid, args []any, after []*Event) (*Event, error) {
+	if k == nil {
+		k = new(Kernel)
+	}
+	e, err := submit(q, after, func(j *job) (err error) {
+		if _, err := take(j, k.module); err != nil {
+			return err
+		}
+		l, limits := launch{job: j}, j.queue.site.info.Limits
+		if l.Dispatch, err = grid.dispatch(limits); err != nil {
+			return err
+		}
+		l.Kernel, l.Args = k.driver, make([]driver.Argument, len(args))
+		for i, arg := range args {
+			if l.Args[i], err = l.argument(arg); err != nil {
+				return fmt.Errorf("argument %d: %w", i, err)
+			}
+		}
+		if shared := mulAdd(1, l.local, l.SharedBytes); shared > limits.SharedBytes {
+			return badArgument("%d bytes of shared memory are beyond the device's limit of %d", shared, limits.SharedBytes)
+		}
+		return l.addSteps()
+	})
+	if err != nil && k.name != "" {
+		err = fmt.Errorf("kernel %s: %w", k.name, err)
+	}
+	return e, err
+}
+
+func (l *launch) idle() bool { return slices.Contains(l.Grid[:], 0) }
+
+func (l *launch) argument(arg any) (a driver.Argument, err error) {
+	switch arg := arg.(type) {
+	case nil:
+		return a, badArgument("it is nil")
+	case *Buffer:
+		v, err := l.use(arg, false)
+		if err != nil {
+			return a, err
+		}
+		if v.memory.Size == 0 && !l.idle() {
+			return a, badArgument("the buffer is empty")
+		}
+		return driver.Argument{Memory: v.memory}, nil
+	case *Image:
+		im, err := l.useImage(arg)
+		if err != nil {
+			return a, err
+		}
+		return driver.Argument{Image: im.driver}, nil
+	case *Sampler:
+		s, err := take(l.job, arg)
+		if err != nil {
+			return a, err
+		}
+		return driver.Argument{Sampler: s.driver}, nil
+	case Local:
+		if a.Local, err = sizeOf(arg.Elem, arg.N); err == nil && a.Local == 0 {
+			err = badArgument("the local memory is empty")
+		}
+		l.local = mulAdd(1, l.local, a.Local)
+		return a, err
+	case ReadOnly:
+		a.Memory, err = l.slice(reflect.ValueOf(arg.Slice), false)
+		return a, err
+	}
+	if v := reflect.ValueOf(arg); v.Kind() == reflect.Slice {
+		a.Memory, err = l.slice(v, true)
+	} else {
+		a.Bytes, err = valueBytes(v)
+	}
+	return a, err
+}
+
+// slice returns the device's copy of a slice. One that is passed twice has one copy.
+func (l *launch) slice(v reflect.Value, readBack bool) (m driver.Memory, err error) {
+	data, err := sliceBytes(v)
+	if err != nil || l.idle() {
+		return m, err
+	}
+	if len(data) == 0 {
+		return m, badArgument("the slice is empty")
+	}
+	for _, other := range l.slices {
+		if &other.data[0] == &data[0] && len(other.data) == len(data) {
+			other.readBack = other.readBack || readBack
+			return other.memory, nil
+		}
+	}
+	block, err := l.borrow(len(data), driver.OnDevice)
+	if err != nil {
+		return m, err
+	}
+	m = block.Memory().Slice(0, len(data))
+	l.slices = append(l.slices, &sliceArgument{data, m, readBack})
+	return m, nil
+}
+
+// addSteps adds the uploads, the kernel and the downloads.
+func (l *launch) addSteps() error {
+	if l.idle() {
+		return nil
+	}
+	for i, s := range l.slices {
+		for _, other := range l.slices[:i] {
+			if (s.readBack || other.readBack) && overlap(s.data, other.data) {
+				return badArgument("two slices overlap, and not both are ReadOnly")
+			}
+		}
+		if err := l.transfer(whole(s.memory, onHost(s.data)), ToDevice); err != nil {
+			return err
+		}
+	}
+	l.main, l.steps = len(l.steps), append(l.steps, l.Dispatch)
+	for _, s := range l.slices {
+		if !s.readBack {
+			continue
+		}
+		if err := l.transfer(whole(onHost(s.data), s.memory), ToHost); err != nil {
+			return err
+		}
+	}
+	return nil
+}
