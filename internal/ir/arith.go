@@ -117,12 +117,17 @@ func (x *Value) Round() *Value { return x.Unary(OpRound) }
 func (x *Value) Not() *Value { return x.Unary(OpNot) }
 
 // FMA returns x*y + z, for floats with one rounding.
-func (x *Value) FMA(y, z Operand) *Value {
+func (x *Value) FMA(y, z Operand) *Value { return x.fma(y, z, 0) }
+
+// MulAdd is FMA for a step of a dot product, where a device that cannot fuse it may round twice.
+func (x *Value) MulAdd(y, z Operand) *Value { return x.fma(y, z, 1) }
+
+func (x *Value) fma(y, z Operand, loose uint64) *Value {
 	if !x.Type.Elem.IsFloat() {
 		return x.Mul(y).Add(z)
 	}
 	b, t := x.builder, typeOfAny(x.Type, x, y, z)
-	return b.pure(OpFMA, t, 0, b.Const(t, x), b.Const(t, y), b.Const(t, z))
+	return b.pure(OpFMA, t, loose, b.Const(t, x), b.Const(t, y), b.Const(t, z))
 }
 
 // Select returns x ? yes : no. One of the two must be a *Value.

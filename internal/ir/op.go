@@ -20,7 +20,7 @@ const (
 	OpDiv   // integers truncate; x/0 is 0, and the least value over -1 is itself
 	OpRem   // integers only; the sign is the dividend's; x%0 and x%-1 are 0
 	OpMulHi // unsigned only: the high half of the full product
-	OpFMA   // Args[0]*Args[1] + Args[2], rounded once
+	OpFMA   // Args[0]*Args[1] + Args[2], rounded once; if Imm is 1, the product may be rounded too
 	OpMin   // NaN if either is; zeros of opposite sign give either one
 	OpMax   // likewise
 	OpNeg
