@@ -66,7 +66,7 @@ func (d device) depthwise(g *fusion.Group) {
 					if column := left.Add(offset); loaded[offset] == nil {
 						loaded[offset] = image(inside.And(emit.Within(column, imageWidth)), n, row, column, channel)
 					}
-					sum.Set(loaded[offset].FMA(weight, sum.Get()))
+					sum.Set(loaded[offset].MulAdd(weight, sum.Get()))
 				}
 			}
 		}

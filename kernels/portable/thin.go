@@ -136,7 +136,7 @@ func (t thin) accumulate(k kernel, sum ir.Type, batch, first, start, end, member
 		for i, v := range sums {
 			total := v.Get()
 			for step := range a {
-				total = a[step][i/t.lines].FMA(b[step][i%t.lines], total)
+				total = a[step][i/t.lines].MulAdd(b[step][i%t.lines], total)
 			}
 			v.Set(total)
 		}
