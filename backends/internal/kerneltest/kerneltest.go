@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -27,6 +28,15 @@ func Cases(target irtest.Target) []irtest.Case {
 // Check compiles the cases together, and holds the result of each to the interpreter's.
 func Check(t *testing.T, d driver.Device, cases []irtest.Case) {
 	t.Helper()
+	check := irtest.Check
+	if flushes(t, d) {
+		// Random programs make subnormals of integers, and go on to use them.
+		cases = slices.DeleteFunc(cases, func(c irtest.Case) bool { return strings.HasPrefix(c.Name, "random/") })
+		for _, c := range cases {
+			dropSubnormals(c.Kernel)
+		}
+		check = checkFlushed
+	}
 	require.NotEmpty(t, cases)
 	var kernels []*ir.Kernel
 	for _, c := range cases {
@@ -35,7 +45,7 @@ func Check(t *testing.T, d driver.Device, cases []irtest.Case) {
 	programs, err := d.Compile(kernels)
 	require.NoError(t, err)
 	for i, c := range cases {
-		assert.NoError(t, irtest.Check(c, Runner(d, programs[i])))
+		assert.NoError(t, check(c, Runner(d, programs[i])))
 		require.NoError(t, d.Sync(), "%s left the device unusable", c.Name)
 	}
 }
