@@ -19,18 +19,17 @@ const (
 type target struct {
 	spirv.Target
 	Limits portable.Limits
-	Shapes []vk.MatrixShape // of its cooperative matrices, which come with the Vulkan memory model
 }
 
 func targetOf(p *vk.Properties) target {
 	has := p.Features.Has
-	t := target{Shapes: p.Shapes}
+	var t target
 	t.Target = spirv.Target{
 		PushBytes: min(p.PushBytes, maxPushBytes),
 		Float64:   has(vk.Float64), Float16: has(vk.Float16), Storage8: has(vk.Storage8), Storage16: has(vk.Storage16),
-		Atomics64: has(vk.Atomics64), ExplicitLayout: has(vk.ExplicitLayout),
+		Atomics64:  has(vk.Atomics64),
 		Controls16: spirv.Controls(p.Controls16), Controls32: spirv.Controls(p.Controls32), Controls64: spirv.Controls(p.Controls64),
-		SplitFMA: p.Lavapipe, ExactDivision: p.Lavapipe,
+		SplitFMA: p.Lavapipe, ExactDivision: p.Lavapipe, FoldsZeros: p.Lavapipe,
 	}
 	if p.Subgroups.Shuffles && has(vk.FullSubgroups|vk.SubgroupTypes) {
 		t.Subgroup = p.Subgroups.Size
@@ -38,6 +37,9 @@ func targetOf(p *vk.Properties) target {
 	t.Limits = portable.Limits{
 		MaxThreads: min(p.Threads, p.Block[0]), SharedBytes: p.SharedBytes, SubgroupSize: t.Subgroup,
 		ComputeUnits: cmp.Or(p.ComputeUnits, usualUnits), MaxWorkgroups: p.Grid[0],
+	}
+	if t.Matrices = has(vk.Matrices|vk.Float16) && t.Subgroup > 0; t.Matrices {
+		t.Limits.Matrices = matrixShapes(p.Shapes, t.Subgroup)
 	}
 	if p.Software {
 		t.Limits.ComputeUnits = runtime.NumCPU()

@@ -122,11 +122,11 @@ func infoOf(index int, p *vk.Properties) driver.Info {
 		},
 		Capabilities:      driver.HostVisible | driver.SPIRV,
 		FlushesSubnormals: !t.Controls32.Subnormals,
-		LooseDivision:     !t.ExactDivision,
 	}
 	for capability, has := range map[driver.Capability]bool{
 		driver.Float64:         t.Float64,
 		driver.Subgroups:       t.Subgroup > 0,
+		driver.Matrices:        len(t.Limits.Matrices) > 0,
 		driver.Unified:         p.HeapBytes(driver.Shared) > 0,
 		driver.ExportMemory:    p.Memories.Export,
 		driver.ImportMemory:    p.Memories.Import,

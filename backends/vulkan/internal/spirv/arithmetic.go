@@ -81,11 +81,13 @@ func (e *emitter) routineFor(v *ir.Value) *routine {
 		return &integerQuotient
 	case v.Op == ir.OpSqrt && mend:
 		return &squareRoot
+	case elem == dtype.Float64 && roundings[v.Op] != nil:
+		return roundings[v.Op]
 	case v.Op == ir.OpRem:
 		return &remainder
 	case v.Op == ir.OpMulHi && elem == dtype.Uint64:
 		return &highProduct
-	case v.Op == ir.OpFMA && e.target.SplitFMA && !sumsProducts(v):
+	case v.Op == ir.OpFMA && e.target.SplitFMA && v.Imm == 0:
 		if elem == dtype.Float32 && e.target.Float64 {
 			return &fmaInFloat64
 		}

@@ -19,6 +19,7 @@ type emitter struct {
 	lacks  string // the first thing that the kernel needs and the target lacks
 
 	group, thread id
+	hiddenZero    id               // a word that no compiler knows to be 0
 	matrices      []matrixVariable // by ID
 	written       []bool           // by parameter
 	regions       map[int]*region  // by offset
@@ -131,22 +132,23 @@ func (e *emitter) fromWord(word id, elem dtype.DType) id {
 // position finds the workgroup and the thread. Vulkan does not say which threads make up a subgroup, so
 // a kernel that cares numbers its threads by subgroup.
 func (e *emitter) position() {
-	builtIn := func(which uint32, components int) id {
+	builtIn := func(which uint32, components int) []id {
 		t := e.vector(dtype.Uint32, components)
 		v := e.variable(classInput, t)
 		e.decorations.add(opDecorate, v, decorationBuiltIn, which)
-		return e.split(dtype.Uint32, e.result(opLoad, t, v), components)[0]
+		return e.split(dtype.Uint32, e.result(opLoad, t, v), components)
 	}
-	e.group = builtIn(builtInWorkgroupID, 3)
+	group := builtIn(builtInWorkgroupID, 3)
+	e.group, e.hiddenZero = group[0], group[1]
 	if !UsesSubgroups(e.kernel) {
-		e.thread = builtIn(builtInLocalInvocationID, 3)
+		e.thread = builtIn(builtInLocalInvocationID, 3)[0]
 		return
 	}
 	size := e.target.Subgroup
 	e.need(size > 0 && e.kernel.Threads%size == 0, fmt.Sprintf("subgroups in a workgroup of %d", e.kernel.Threads),
 		capabilityGroupNonUniform)
-	first := e.op(opIMul, dtype.Uint32, builtIn(builtInSubgroupID, 1), e.word(size))
-	e.thread = e.op(opIAdd, dtype.Uint32, first, builtIn(builtInSubgroupLocalInvocationID, 1))
+	first := e.op(opIMul, dtype.Uint32, builtIn(builtInSubgroupID, 1)[0], e.word(size))
+	e.thread = e.op(opIAdd, dtype.Uint32, first, builtIn(builtInSubgroupLocalInvocationID, 1)[0])
 }
 
 func (e *emitter) statements(b *ir.Block) {
@@ -171,6 +173,9 @@ func (e *emitter) instruction(v *ir.Value) []id {
 	elem, n := v.Type.Elem, v.Type.Lanes
 	switch v.Op {
 	case ir.OpConst:
+		if e.target.FoldsZeros && elem.IsFloat() && v.Imm == 0 {
+			return slices.Repeat([]id{e.convert(e.hiddenZero, dtype.Uint32, elem)}, n)
+		}
 		return slices.Repeat([]id{e.constant(elem, v.Imm)}, n)
 	case ir.OpParam:
 		return e.params[v.Imm]

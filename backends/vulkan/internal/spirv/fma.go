@@ -7,24 +7,6 @@ import (
 	"github.com/weft/weft/internal/ir"
 )
 
-// sumsProducts reports whether an FMA is a step of a dot product: it adds the product of two elements of
-// memory to a running sum. That is accurate enough with a rounded product, and too hot to emulate.
-func sumsProducts(v *ir.Value) bool {
-	if v.Op != ir.OpFMA || !loaded(v.Args[0]) || !loaded(v.Args[1]) {
-		return false
-	}
-	sum := v.Args[2]
-	return sum.Op == ir.OpGet || sum.Op == ir.OpConst && sum.Imm == 0 || sumsProducts(sum)
-}
-
-func loaded(v *ir.Value) bool {
-	switch v.Op {
-	case ir.OpExtract, ir.OpSplat, ir.OpPack, ir.OpConvert:
-		return loaded(v.Args[0])
-	}
-	return v.Op == ir.OpLoad
-}
-
 // fmaInFloat64 is float32's FMA. The product is exact, and the sum is rounded to odd, after which
 // rounding it again does no harm.
 var fmaInFloat64 routine = func(args ...*ir.Value) *ir.Value {

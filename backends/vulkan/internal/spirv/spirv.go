@@ -21,8 +21,6 @@ type Target struct {
 	// Storage16 is storageBuffer16BitAccess and shaderInt16.
 	Storage16 bool
 	Atomics64 bool // shaderBufferInt64Atomics and shaderSharedInt64Atomics
-	// ExplicitLayout is VK_KHR_workgroup_memory_explicit_layout, with its 8- and 16-bit access.
-	ExplicitLayout bool
 
 	// Subgroup is the subgroup size, or 0 if threads may not exchange values. Compute shaders must have the
 	// basic and shuffle operations, and the pipeline of a kernel that [UsesSubgroups] must require this size
@@ -36,6 +34,8 @@ type Target struct {
 	SplitFMA bool
 	// ExactDivision says that its quotients and square roots are correctly rounded, which Vulkan does not promise.
 	ExactDivision bool
+	// FoldsZeros says that its compiler takes x + 0 for x, whatever the float controls are.
+	FoldsZeros bool
 }
 
 // Controls are the float controls that a device has for one width, and can set whatever those of the
