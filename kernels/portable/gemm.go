@@ -21,7 +21,7 @@ func (d device) lowerProduct(g *fusion.Group, p product.Product) {
 	default:
 		c, t := d.planTiles(g, p)
 		parts := max(min(4*d.ComputeUnits/t.tiles(p), p.Depth/shortestPart), ints.CeilDiv(p.Depth, longestPart))
-		d.inParts(g, p, p.Name, t.down*t.across*c.threads(), parts, t.depth, func(k kernel, s spans) { k.tiled(p, c, t, s) })
+		d.inParts(g, p, p.Name+c.suffix(), t.down*t.across*c.threads(), parts, t.depth, func(k kernel, s spans) { k.tiled(p, c, t, s) })
 	}
 }
 
@@ -85,7 +85,7 @@ func (d device) direct(g *fusion.Group, p product.Product) {
 		sum := k.Var(k.Const(t, 0))
 		k.For(0, k.Size(p.Depth), 1, func(step *ir.Value) {
 			a, b := left(batch, i, step).Load(), right(batch, j, step).Load()
-			sum.Set(a.Convert(t.Elem).FMA(b.Convert(t.Elem), sum.Get()))
+			sum.Set(a.Convert(t.Elem).MulAdd(b.Convert(t.Elem), sum.Get()))
 		})
 		row, column := results(batch, i, j)
 		finish(row, column, nil, sum.Get())

@@ -59,6 +59,8 @@ func sumPitch(t tiling) int { return t.across*t.columns + 8 }
 
 func (c matrixCore) sharedBytes(t tiling) int { return t.down * c.shape.M * sumPitch(t) * 4 }
 
+func (matrixCore) suffix() string { return "_matrices" }
+
 func (c matrixCore) threads() int { return c.shape.Threads }
 
 func (c matrixCore) start(k kernel, t tiling, a, b *slab) (func(*ir.Value), func(outlet)) {

@@ -51,6 +51,8 @@ func (c plainCore) layouts(_ product.Product, t tiling) (a, b slabLayout) {
 
 func (plainCore) sharedBytes(tiling) int { return 0 }
 
+func (plainCore) suffix() string { return "" }
+
 func (plainCore) threads() int { return 1 }
 
 func (c plainCore) start(k kernel, t tiling, left, right *slab) (func(*ir.Value), func(outlet)) {
@@ -85,7 +87,7 @@ func accumulate(sums []*ir.Var, a, b share, stage ir.Operand) {
 		rows, columns := a.read(stage, step), b.read(stage, step)
 		for i := range block {
 			row := i / vectors
-			block[i] = columns[i%vectors].FMA(rows[row/a.lanes].Lane(row%a.lanes), block[i])
+			block[i] = columns[i%vectors].MulAdd(rows[row/a.lanes].Lane(row%a.lanes), block[i])
 		}
 	}
 	for i := range block {

@@ -128,7 +128,7 @@ func TestEveryTiling(t *testing.T) {
 	for name, test := range map[string]struct {
 		limits portable.Limits
 		linear func(rig, int, int, int, int, int, bool)
-	}{"tiled": {small, linear[float32]}, "matrices": {squares, linear[float16.Float16]}, "matrices matmul": {oblongs, linear[float16.Float16]}} {
+	}{"matmul float32": {small, linear[float32]}, "matrices": {squares, linear[float16.Float16]}, "matrices float16": {oblongs, linear[float16.Float16]}} {
 		t.Run(name, func(t *testing.T) {
 			for i, count := 0, 1; i < count; i++ {
 				r := newRig(t, test.limits)

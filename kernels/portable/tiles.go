@@ -30,6 +30,8 @@ func (t tiling) tiles(p product.Product) int {
 
 // core is the arithmetic by which workers multiply slabs.
 type core interface {
+	// suffix tells its kernels from others, after the name of the product.
+	suffix() string
 	// layouts returns how it wants the slabs of the two factors.
 	layouts(p product.Product, t tiling) (a, b slabLayout)
 	// sharedBytes returns the shared memory that it needs at the end, when the slabs are done with.
@@ -52,13 +54,13 @@ func sharedBytes(c core, p product.Product, t tiling) int {
 // planTiles returns the core for a product, and its tiling.
 func (d device) planTiles(g *fusion.Group, p product.Product) (core, tiling) {
 	var c core = plainCore{dtype.Compute(g.Anchor.DType)}
-	name, candidates := "tiled", d.plainTilings(g, p)
+	candidates := d.plainTilings(g, p)
 	if i := slices.IndexFunc(d.Matrices, func(s ir.MatrixShape) bool { return s.Elem == g.Anchor.DType }); i >= 0 {
 		if fitting := d.matrixTilings(p, matrixCore{d.Matrices[i]}); len(fitting) > 0 {
-			c, name, candidates = matrixCore{d.Matrices[i]}, "matrices", fitting
+			c, candidates = matrixCore{d.Matrices[i]}, fitting
 		}
 	}
-	problem := fmt.Sprintf("%s %s %v %dx%dx%dx%d", name, p.Name, g.Anchor.DType,
+	problem := fmt.Sprintf("tiled %s%s %v %dx%dx%dx%d", p.Name, c.suffix(), g.Anchor.DType,
 		fusion.Bucket(p.Batches), fusion.Bucket(p.M), fusion.Bucket(p.N), fusion.Bucket(p.Depth))
 	return c, fusion.Choose(d.lowering, problem, candidates)
 }
