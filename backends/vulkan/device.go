@@ -36,7 +36,9 @@ type device struct {
 	cache    *diskcache.Cache
 	programs *programSet
 	indirect *programSet // for recordings
-	launcher launcher
+
+	launcher   launcher
+	recordings recordings
 }
 
 func newDevice(info driver.Info, p *vk.Properties) (driver.Device, error) {
@@ -98,6 +100,7 @@ func (d *device) Sync() error { return d.main.sync() }
 
 func (d *device) Close() error {
 	err := d.gpu.WaitIdle()
+	d.recordings.close(d)
 	err = errors.Join(err, d.main.Close(), d.programs.Close(), d.indirect.Close())
 	d.gpu.DestroyLayout(d.layout)
 	d.heap.close()

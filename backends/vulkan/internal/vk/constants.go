@@ -83,6 +83,7 @@ const (
 	structureTypePhysicalDeviceExternalBufferInfo                       = 1000071002
 	structureTypePhysicalDeviceExternalSemaphoreInfo                    = 1000076000
 	structureTypePhysicalDeviceFeatures2                                = 1000059000
+	structureTypePhysicalDeviceMaintenance4Features                     = 1000413000
 	structureTypePhysicalDeviceProperties2                              = 1000059001
 	structureTypePhysicalDeviceShaderCoreProperties2AMD                 = 1000227000
 	structureTypePhysicalDeviceShaderSMBuiltinsPropertiesNV             = 1000154001

@@ -26,6 +26,12 @@ const (
 	FullSubgroups
 	MemoryModel
 	Matrices
+	Uniform8
+	Uniform16
+	Push8
+	Push16
+	VariablePointers
+	ConstantBlocks
 )
 
 // Has reports whether f includes all of want.
@@ -47,12 +53,13 @@ var extensions = []string{
 
 // featureChain holds the structures through which features are both queried and enabled.
 type featureChain struct {
-	core      physicalDeviceFeatures2
-	v11       physicalDeviceVulkan11Features
-	v12       physicalDeviceVulkan12Features
-	subgroups physicalDeviceSubgroupSizeControlFeatures
-	layout    physicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR
-	matrices  physicalDeviceCooperativeMatrixFeaturesKHR
+	core        physicalDeviceFeatures2
+	v11         physicalDeviceVulkan11Features
+	v12         physicalDeviceVulkan12Features
+	subgroups   physicalDeviceSubgroupSizeControlFeatures
+	layout      physicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR
+	matrices    physicalDeviceCooperativeMatrixFeaturesKHR
+	maintenance physicalDeviceMaintenance4Features
 }
 
 // newFeatureChain links the structures that a device knows.
@@ -64,6 +71,7 @@ func newFeatureChain(p *Properties) *featureChain {
 	c.subgroups.sType = structureTypePhysicalDeviceSubgroupSizeControlFeatures
 	c.layout.sType = structureTypePhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR
 	c.matrices.sType = structureTypePhysicalDeviceCooperativeMatrixFeaturesKHR
+	c.maintenance.sType = structureTypePhysicalDeviceMaintenance4Features
 	known := []unsafe.Pointer{unsafe.Pointer(&c.core), unsafe.Pointer(&c.v11), unsafe.Pointer(&c.v12)}
 	if p.controlsSubgroups() {
 		known = append(known, unsafe.Pointer(&c.subgroups))
@@ -74,6 +82,9 @@ func newFeatureChain(p *Properties) *featureChain {
 	if p.has(extensionMatrices) {
 		known = append(known, unsafe.Pointer(&c.matrices))
 	}
+	if p.Version >= Version13 {
+		known = append(known, unsafe.Pointer(&c.maintenance))
+	}
 	chain(known...)
 	return c
 }
@@ -81,19 +92,25 @@ func newFeatureChain(p *Properties) *featureChain {
 func (c *featureChain) members() map[Feature][]*uint32 {
 	core, layout := &c.core.features, &c.layout
 	return map[Feature][]*uint32{
-		Int64:         {&core.shaderInt64},
-		Addresses:     {&c.v12.bufferDeviceAddress},
-		Timelines:     {&c.v12.timelineSemaphore},
-		Float64:       {&core.shaderFloat64},
-		Float16:       {&c.v12.shaderFloat16},
-		Storage8:      {&c.v12.storageBuffer8BitAccess, &c.v12.shaderInt8},
-		Storage16:     {&c.v11.storageBuffer16BitAccess, &core.shaderInt16},
-		Atomics64:     {&c.v12.shaderBufferInt64Atomics, &c.v12.shaderSharedInt64Atomics},
-		ScalarLayout:  {&c.v12.scalarBlockLayout},
-		SubgroupTypes: {&c.v12.shaderSubgroupExtendedTypes},
-		FullSubgroups: {&c.subgroups.subgroupSizeControl, &c.subgroups.computeFullSubgroups},
-		MemoryModel:   {&c.v12.vulkanMemoryModel, &c.v12.vulkanMemoryModelDeviceScope},
-		Matrices:      {&c.matrices.cooperativeMatrix, &c.v12.vulkanMemoryModel, &c.v12.vulkanMemoryModelDeviceScope},
+		Int64:            {&core.shaderInt64},
+		Addresses:        {&c.v12.bufferDeviceAddress},
+		Timelines:        {&c.v12.timelineSemaphore},
+		Float64:          {&core.shaderFloat64},
+		Float16:          {&c.v12.shaderFloat16},
+		Storage8:         {&c.v12.storageBuffer8BitAccess, &c.v12.shaderInt8},
+		Storage16:        {&c.v11.storageBuffer16BitAccess, &core.shaderInt16},
+		Atomics64:        {&c.v12.shaderBufferInt64Atomics, &c.v12.shaderSharedInt64Atomics},
+		ScalarLayout:     {&c.v12.scalarBlockLayout},
+		SubgroupTypes:    {&c.v12.shaderSubgroupExtendedTypes},
+		FullSubgroups:    {&c.subgroups.subgroupSizeControl, &c.subgroups.computeFullSubgroups},
+		MemoryModel:      {&c.v12.vulkanMemoryModel, &c.v12.vulkanMemoryModelDeviceScope},
+		Matrices:         {&c.matrices.cooperativeMatrix, &c.v12.vulkanMemoryModel, &c.v12.vulkanMemoryModelDeviceScope},
+		Uniform8:         {&c.v12.uniformAndStorageBuffer8BitAccess},
+		Uniform16:        {&c.v11.uniformAndStorageBuffer16BitAccess},
+		Push8:            {&c.v12.storagePushConstant8},
+		Push16:           {&c.v11.storagePushConstant16},
+		VariablePointers: {&c.v11.variablePointers, &c.v11.variablePointersStorageBuffer},
+		ConstantBlocks:   {&c.maintenance.maintenance4},
 		ExplicitLayout: {
 			&layout.workgroupMemoryExplicitLayout,
 			&layout.workgroupMemoryExplicitLayout8BitAccess, &layout.workgroupMemoryExplicitLayout16BitAccess,

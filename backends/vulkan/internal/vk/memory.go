@@ -34,6 +34,8 @@ type Allocation struct {
 	Bytes   int    // of the buffer
 	Whole   int    // of the memory
 	Host    []byte // the buffer, if it is Pinned or Shared; the mapping is coherent
+
+	Exportable bool
 }
 
 const (
@@ -79,6 +81,7 @@ func (d *Device) Allocate(bytes int, place driver.Placement) (*Allocation, error
 	}
 	var export unsafe.Pointer
 	if place == driver.Exportable {
+		a.Exportable = true
 		export = unsafe.Pointer(&exportMemoryAllocateInfo{sType: structureTypeExportMemoryAllocateInfo, handleTypes: opaqueMemory})
 	}
 	if err = d.allocate(a, place, allowed, export); err == nil {

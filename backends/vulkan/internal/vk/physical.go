@@ -125,7 +125,7 @@ func (d PhysicalDevice) Properties() (p *Properties, err error) {
 func (p *Properties) has(extension string) bool { return slices.Contains(p.extensions, extension) }
 
 func (p *Properties) controlsSubgroups() bool {
-	return p.Version >= version13 || p.has(extensionSubgroupSize)
+	return p.Version >= Version13 || p.has(extensionSubgroupSize)
 }
 
 func limitsOf(l *physicalDeviceLimits) Limits {

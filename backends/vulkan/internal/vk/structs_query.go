@@ -122,10 +122,15 @@ type externalSemaphoreProperties struct {
 }
 
 type physicalDeviceVulkan11Features struct {
-	sType                    uint32
-	pNext                    unsafe.Pointer
-	storageBuffer16BitAccess uint32
-	_                        [44]byte
+	sType                              uint32
+	pNext                              unsafe.Pointer
+	storageBuffer16BitAccess           uint32
+	uniformAndStorageBuffer16BitAccess uint32
+	storagePushConstant16              uint32
+	_                                  [16]byte
+	variablePointersStorageBuffer      uint32
+	variablePointers                   uint32
+	_                                  [12]byte
 }
 
 type physicalDeviceVulkan11Properties struct {
@@ -141,26 +146,27 @@ type physicalDeviceVulkan11Properties struct {
 }
 
 type physicalDeviceVulkan12Features struct {
-	sType                        uint32
-	pNext                        unsafe.Pointer
-	_                            [8]byte
-	storageBuffer8BitAccess      uint32
-	_                            [8]byte
-	shaderBufferInt64Atomics     uint32
-	shaderSharedInt64Atomics     uint32
-	shaderFloat16                uint32
-	shaderInt8                   uint32
-	_                            [88]byte
-	scalarBlockLayout            uint32
-	_                            [8]byte
-	shaderSubgroupExtendedTypes  uint32
-	_                            [8]byte
-	timelineSemaphore            uint32
-	bufferDeviceAddress          uint32
-	_                            [8]byte
-	vulkanMemoryModel            uint32
-	vulkanMemoryModelDeviceScope uint32
-	_                            [20]byte
+	sType                             uint32
+	pNext                             unsafe.Pointer
+	_                                 [8]byte
+	storageBuffer8BitAccess           uint32
+	uniformAndStorageBuffer8BitAccess uint32
+	storagePushConstant8              uint32
+	shaderBufferInt64Atomics          uint32
+	shaderSharedInt64Atomics          uint32
+	shaderFloat16                     uint32
+	shaderInt8                        uint32
+	_                                 [88]byte
+	scalarBlockLayout                 uint32
+	_                                 [8]byte
+	shaderSubgroupExtendedTypes       uint32
+	_                                 [8]byte
+	timelineSemaphore                 uint32
+	bufferDeviceAddress               uint32
+	_                                 [8]byte
+	vulkanMemoryModel                 uint32
+	vulkanMemoryModelDeviceScope      uint32
+	_                                 [20]byte
 }
 
 type physicalDeviceVulkan12Properties struct {
@@ -198,6 +204,12 @@ type physicalDeviceSubgroupSizeControlProperties struct {
 	_                            [8]byte
 	maxComputeWorkgroupSubgroups uint32
 	requiredSubgroupSizeStages   uint32
+}
+
+type physicalDeviceMaintenance4Features struct {
+	sType        uint32
+	pNext        unsafe.Pointer
+	maintenance4 uint32
 }
 
 type physicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR struct {

@@ -41,7 +41,7 @@ type Version uint32
 // The versions that the binding tells apart.
 const (
 	Version12 Version = 1<<22 | 2<<12
-	version13 Version = 1<<22 | 3<<12
+	Version13 Version = 1<<22 | 3<<12
 )
 
 func (v Version) String() string { return fmt.Sprintf("%d.%d", v>>22&0x7f, v>>12&0x3ff) }
@@ -77,7 +77,7 @@ func newInstance() (uintptr, error) {
 		return 0, err
 	}
 	info := instanceCreateInfo{sType: structureTypeInstanceCreateInfo, pApplicationInfo: &applicationInfo{
-		sType: structureTypeApplicationInfo, pEngineName: native.CString("Weft"), apiVersion: uint32(version13),
+		sType: structureTypeApplicationInfo, pEngineName: native.CString("Weft"), apiVersion: uint32(Version13),
 	}}
 	// Without this the loader hides drivers that are layered on another API, such as MoltenVK.
 	if name := "VK_KHR_portability_enumeration"; slices.Contains(offered, name) {
