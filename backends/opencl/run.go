@@ -41,7 +41,7 @@ func (d *device) Run(ctx context.Context, calls []driver.Call, memory []driver.M
 			return err
 		}
 	}
-	return d.work.Flush()
+	return d.launcher.Flush(d.work)
 }
 
 func (d *device) launch(call *driver.Call, memory []driver.Memory, scalars []uint64) error {

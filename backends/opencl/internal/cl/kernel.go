@@ -117,7 +117,7 @@ func (k Kernel) SetLocal(i, bytes int) error {
 }
 
 // Launcher sets arguments and launches kernels, from storage of its own so that a call allocates
-// little. It is for one goroutine at a time, and must be on the heap.
+// nothing. It is for one goroutine at a time, and must be on the heap.
 type Launcher struct {
 	word          uint64
 	global, local [3]int
@@ -141,6 +141,9 @@ func (l *Launcher) Launch(q Queue, k Kernel, grid, block []int, o Order) error {
 	}
 	return l.call(clEnqueueNDRangeKernel, uintptr(q), uintptr(k), axes, 0, global, local, 0, 0, 0)
 }
+
+// Flush is Queue.Flush.
+func (l *Launcher) Flush(q Queue) error { return l.call(clFlush, uintptr(q)) }
 
 func (l *Launcher) call(f *native.Function, args ...uintptr) error {
 	return check(f, Code(f.Apply(l.args[:copy(l.args[:], args)])))
