@@ -36,17 +36,17 @@ func (d *device) compile(k *ir.Kernel) (*program, cl.Kernel, error) {
 	}
 	built, err := d.load(source)
 	if err != nil {
-		return nil, 0, d.explain(k, err)
+		return nil, 0, err
 	}
 	kernel, err := built.Kernel(cfamily.Entry(k))
 	if err != nil {
-		return nil, 0, errors.Join(d.explain(k, err), built.Release())
+		return nil, 0, errors.Join(err, built.Release())
 	}
 	properties, err := kernel.Describe(d.properties.Device)
 	if err = cmp.Or(built.Release(), err, d.admitThreads(properties, k.Threads, driver.ErrUnsupported)); err != nil {
 		return nil, 0, errors.Join(err, kernel.Release())
 	}
-	return &program{kernel: kernel, args: make([]argument, len(k.Params))}, kernel, nil
+	return &program{kernel: kernel, indirect: cfamily.Indirect(k, d.dialect), args: make([]argument, properties.Params)}, kernel, nil
 }
 
 // load builds the source of one of Weft's kernels, or takes its binary from the disk cache.
@@ -84,21 +84,6 @@ func (d *device) admitThreads(kernel cl.KernelProperties, threads int, kind erro
 		return fmt.Errorf("%w: a workgroup of %d threads, where the kernel's limit is %d", kind, threads, kernel.Threads)
 	}
 	return nil
-}
-
-// explain adds to a failure that a kernel has too many arguments, if it has. They are tried anyway,
-// since many drivers report the least that OpenCL allows and take more.
-func (d *device) explain(k *ir.Kernel, err error) error {
-	bytes := 0
-	for _, param := range k.Params {
-		if bytes += 8; param.Memory != nil {
-			bytes += d.properties.AddressBits / 8
-		}
-	}
-	if most := d.properties.ParameterBytes; bytes > most {
-		return fmt.Errorf("%w: %d bytes of arguments, where the limit is %d: %w", driver.ErrUnsupported, bytes, most, err)
-	}
-	return err
 }
 
 func releaseKernels(kernels []cl.Kernel) (err error) {

@@ -14,6 +14,8 @@ import (
 	"github.com/weft/weft/backends/opencl/internal/cl"
 	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/internal/testenv"
 )
 
@@ -140,6 +142,29 @@ func TestKernelsReachEachNewBuffer(t *testing.T) {
 	}
 }
 
+func TestScalarsBeyondTheLimitOfArguments(t *testing.T) {
+	d := openDevice(t, func(p *cl.Properties) { p.ParameterBytes = 1024 })
+	var l fusion.Lowering
+	k, scalars := l.Kernel("many", 1, ir.I32), make([]uint64, 200)
+	sum := k.Const(ir.I32, 0)
+	for i := range scalars {
+		sum = sum.Add(k.Scalar(i, dtype.Int32).Mul(i))
+	}
+	k.Memory(l.Scratch(dtype.Int32, 1)).At(k.Thread()).Store(sum)
+	launch := k.Launch(1)
+	programs, err := d.Compile([]*ir.Kernel{launch.Kernel})
+	require.NoError(t, err)
+	require.True(t, programs[0].(*program).indirect)
+
+	results := []driver.Memory{devicetest.Alloc(t, d, 4), devicetest.Alloc(t, d, 4)}
+	for i := range results {
+		scalars[199-i] = 3
+		require.NoError(t, d.Run(t.Context(), []driver.Call{{Launch: *launch, Program: programs[0]}}, results[i:], scalars))
+	}
+	assert.Equal(t, int32(3*199), firstInteger(t, d, results[0]))
+	assert.Equal(t, int32(3*199+3*198), firstInteger(t, d, results[1]))
+}
+
 func TestDroppedProgramsAreFreed(t *testing.T) {
 	d := openDevice(t)
 	m := devicetest.Alloc(t, d, 4096)
@@ -150,9 +175,7 @@ func TestDroppedProgramsAreFreed(t *testing.T) {
 		_, err := d.Compile(nil)
 		return err == nil && d.programs.Len() == 0
 	}, 10*time.Second, time.Millisecond)
-	got := make([]int32, 1)
-	require.NoError(t, d.Download(dtype.Bytes(got), m))
-	assert.Equal(t, int32(7), got[0])
+	assert.Equal(t, int32(7), firstInteger(t, d, m))
 }
 
 func BenchmarkRun(b *testing.B) { devicetest.MeasureRun(b, openDevice(b)) }

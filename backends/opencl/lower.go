@@ -23,9 +23,11 @@ const (
 )
 
 func dialectOf(p *cl.Properties) cfamily.Dialect {
-	return cfamily.OpenCL(cfamily.Features{
+	dialect := cfamily.OpenCL(cfamily.Features{
 		Extensions: p.Extensions, Major: int(p.Version[0] - '0'), RoundedDivide: p.ExactDivision, SubgroupSize: subgroupOf(p),
 	})
+	dialect.ParamBytes = p.ParameterBytes
+	return dialect
 }
 
 // subgroupOf returns the size of subgroup to compile for, or 0. Intel's GPUs all have 16, which

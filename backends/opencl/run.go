@@ -1,7 +1,6 @@
 package opencl
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -9,15 +8,18 @@ import (
 
 	"github.com/weft/weft/backends/opencl/internal/cl"
 	"github.com/weft/weft/internal/driver"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/fusion"
 )
 
 // program is one of Weft's kernels, with the arguments that the driver holds for it.
 type program struct {
-	kernel cl.Kernel
-	args   []argument // for each parameter in the IR
+	kernel   cl.Kernel
+	indirect bool // its scalars are too many for arguments, and come in a buffer
+	args     []argument
 }
 
-// argument is a scalar's bits, or a buffer and an offset in it. Its zero value is neither.
+// argument is 64 bits, and the buffer whose handle they are, if any. The zero value is not yet set.
 type argument struct {
 	set    bool
 	buffer *allocation
@@ -54,42 +56,79 @@ func (d *device) launch(call *driver.Call, memory []driver.Memory, scalars []uin
 	case call.Groups > d.limits.MaxWorkgroups:
 		return fmt.Errorf("%w: a launch of %d workgroups", driver.ErrUnsupported, call.Groups)
 	}
-	err := d.bind(p, call, memory, scalars)
+	b := binder{device: d, program: p}
+	if p.indirect {
+		words, err := d.uploadScalars(call, scalars)
+		if err != nil {
+			return err
+		}
+		defer d.Free(words)
+		b.buffer(words)
+	}
+	for _, arg := range call.Args {
+		if arg.Buffer != nil {
+			b.buffer(memory[arg.Buffer.ID])
+		} else if !p.indirect {
+			b.set(nil, bitsOf(arg, scalars))
+		}
+	}
+	err := b.err
 	if err == nil {
 		err = d.launcher.Launch(d.work, p.kernel, []int{call.Groups}, []int{call.Kernel.Threads}, cl.Order{})
 	}
 	runtime.KeepAlive(p) // its kernel is released once it is dropped
 	if err != nil {
-		return fmt.Errorf("kernel %s: %w", call.Kernel.Name, d.explain(call.Kernel, err))
+		return fmt.Errorf("kernel %s: %w", call.Kernel.Name, err)
 	}
 	return nil
 }
 
-// bind sets those arguments of a call that differ from the program's last. A buffer is two of the
-// kernel's: its handle and an offset.
-func (d *device) bind(p *program, call *driver.Call, memory []driver.Memory, scalars []uint64) (err error) {
-	index := 0
+// uploadScalars returns the first buffer of an indirect program.
+func (d *device) uploadScalars(call *driver.Call, scalars []uint64) (driver.Memory, error) {
+	words := make([]uint64, len(call.Args))
 	for i, arg := range call.Args {
-		last, now := p.args[i], argument{set: true, word: arg.Bits}
-		switch {
-		case arg.Buffer != nil:
-			buffer, offset := d.addresses.find(memory[arg.Buffer.ID].Address)
-			if now.buffer, now.word = buffer, uint64(offset); buffer != last.buffer {
-				err = d.launcher.Set(p.kernel, index, uint64(buffer.mem))
-			}
-			index++
-		case arg.Slot >= 0:
-			now.word = scalars[arg.Slot]
+		if arg.Buffer == nil {
+			words[i] = bitsOf(arg, scalars)
 		}
-		if !last.set || now.word != last.word {
-			err = cmp.Or(err, d.launcher.Set(p.kernel, index, now.word))
-		}
-		if err != nil {
-			p.args[i] = argument{}
-			return err
-		}
-		p.args[i] = now
-		index++
 	}
-	return nil
+	m, err := d.Alloc(8 * len(words))
+	if err != nil {
+		return m, err
+	}
+	if err = d.Upload(m, dtype.Bytes(words)); err != nil {
+		d.Free(m)
+	}
+	return m, err
+}
+
+func bitsOf(arg fusion.Arg, scalars []uint64) uint64 {
+	if arg.Slot >= 0 {
+		return scalars[arg.Slot]
+	}
+	return arg.Bits
+}
+
+// binder sets a program's arguments in order, skipping those that the driver has already. It stops
+// at the first error.
+type binder struct {
+	device  *device
+	program *program
+	next    int
+	err     error
+}
+
+// buffer sets two arguments, a handle and an offset.
+func (b *binder) buffer(m driver.Memory) {
+	in, offset := b.device.addresses.find(m.Address)
+	b.set(in, uint64(in.mem))
+	b.set(nil, uint64(offset))
+}
+
+func (b *binder) set(buffer *allocation, word uint64) {
+	if now, last := (argument{true, buffer, word}), &b.program.args[b.next]; b.err == nil && now != *last {
+		if b.err = b.device.launcher.Set(b.program.kernel, b.next, word); b.err == nil {
+			*last = now
+		}
+	}
+	b.next++
 }

@@ -20,6 +20,8 @@ type Dialect struct {
 	Options string
 	// SubgroupSize is the number of threads that can exchange values, or 0 if none can.
 	SubgroupSize int
+	// ParamBytes bounds a kernel's arguments, of which a buffer takes 16 and a scalar 8. 0 is no bound.
+	ParamBytes int
 
 	name     string
 	preamble string
@@ -66,6 +68,18 @@ type atomic struct {
 
 // Entry returns the name of k's function, which no dialect has as a builtin.
 func Entry(k *ir.Kernel) string { return "weft_" + k.Name }
+
+// Indirect reports whether k has more arguments than the device takes. Its function then has no
+// scalar parameters. It has a first buffer instead, of 64-bit words, one for each of k.Params.
+func Indirect(k *ir.Kernel, d Dialect) bool {
+	bytes := 8 * len(k.Params)
+	for _, param := range k.Params {
+		if param.Memory != nil {
+			bytes += 8
+		}
+	}
+	return d.ParamBytes > 0 && bytes > d.ParamBytes
+}
 
 // Print returns a program that holds k. Its error names what k needs and the device lacks.
 func Print(k *ir.Kernel, d Dialect) (source string, err error) {

@@ -47,9 +47,17 @@ func (p *printer) declareMemory() (params []string) {
 		}
 		a.written = a.written || v.Writes()
 	})
+	indirect := Indirect(p.kernel, p.Dialect)
+	if indirect {
+		params = append(params, fmt.Sprintf(p.bufferParam, "words", "const ", "restrict "))
+	}
 	for i, param := range p.kernel.Params {
 		if param.Memory == nil {
-			params = append(params, fmt.Sprintf(p.scalarParam, paramName(i)))
+			if scalar := fmt.Sprintf(p.scalarParam, paramName(i)); indirect {
+				p.line("%s = ((%sconst %s *)%s)[%d];", scalar, p.global, p.typeName(dtype.Uint64), fmt.Sprintf(p.bufferStart, "words"), i)
+			} else {
+				params = append(params, scalar)
+			}
 			continue
 		}
 		// These let a GPU read through the cache that stores do not update.

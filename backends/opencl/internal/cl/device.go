@@ -28,7 +28,6 @@ const (
 	deviceMaxComputeUnits    = 0x1002
 	deviceMaxWorkGroupSize   = 0x1004
 	deviceMaxWorkItemSizes   = 0x1005
-	deviceAddressBits        = 0x100D
 	deviceMaxMemAllocSize    = 0x1010
 	deviceImage2DMaxWidth    = 0x1011
 	deviceImage2DMaxHeight   = 0x1012
@@ -130,7 +129,6 @@ type Properties struct {
 
 	Memory, BufferBytes        int64
 	Alignment                  int // of a sub-buffer's offset, in bytes
-	AddressBits                int
 	ComputeUnits, Threads      int
 	Block                      [3]int
 	SubgroupSizes              []int // those that a kernel can require, or the only one; empty if unknown
@@ -158,7 +156,7 @@ func (p Platform) Describe(d Device) (*Properties, error) {
 		Subnormals: float&fpDenorm != 0, ExactDivision: float&fpCorrectDivideSqrt != 0,
 
 		Memory: value[int64](q, deviceGlobalMemSize), BufferBytes: value[int64](q, deviceMaxMemAllocSize),
-		Alignment: max(number(deviceMemBaseAddrAlign)/8, 1), AddressBits: number(deviceAddressBits),
+		Alignment:    max(number(deviceMemBaseAddrAlign)/8, 1),
 		ComputeUnits: number(deviceMaxComputeUnits), Threads: value[int](q, deviceMaxWorkGroupSize),
 		LocalBytes: int(value[int64](q, deviceLocalMemSize)), ParameterBytes: value[int](q, deviceMaxParameterSize),
 	}
