@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weft/weft/backends/internal/devicetest"
 	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/ir/interp"
@@ -95,7 +96,7 @@ func copied(c driver.Copy, source []byte) []byte {
 func TestCopiesBetweenAllPlacements(t *testing.T) {
 	d := openGPU(t)
 	const size = 8192
-	source, got := noise(size), make([]byte, size)
+	source, got := devicetest.Noise(size), make([]byte, size)
 	for _, toPlace := range placements(d) {
 		for _, fromPlace := range placements(d) {
 			to, from := newBuffer(t, d, size, toPlace).Memory(), newBuffer(t, d, size, fromPlace).Memory()
@@ -119,7 +120,7 @@ func TestCopyWithAPitchOverTheLimit(t *testing.T) {
 	if d.info.Memory < 4*int64(pitch) {
 		t.Skip("the GPU is too small")
 	}
-	wide, tight := alloc(t, d, pitch+4), alloc(t, d, 8)
+	wide, tight := devicetest.Alloc(t, d, pitch+4), devicetest.Alloc(t, d, 8)
 	require.NoError(t, d.Upload(wide, []byte("abcd")))
 	require.NoError(t, d.Upload(wide.Slice(pitch, 4), []byte("efgh")))
 	c := driver.Copy{Bytes: 4, Rows: 2, Slices: 1}
@@ -196,7 +197,7 @@ func TestCopiesDoNotWaitForTheQueue(t *testing.T) {
 // Launches that overlap, and graphs, wait for another queue's event, and their own event waits for them.
 func TestTheDevicesQueueKeepsToEvents(t *testing.T) {
 	d := openGPU(t)
-	q, g, calls := newTimedQueue(t, d), newGate(t, d), slices.Repeat(increment(t, d, 1, 0), 3)
+	q, g, calls := newTimedQueue(t, d), newGate(t, d), slices.Repeat(devicetest.Increment(t, d, 1, 0), 3)
 	recorded, memory, zeros, result := d.Record(calls), []driver.Memory{zeroed(t, d)}, zeroed(t, d), zeroed(t, d)
 	whole := func(to, from driver.Memory) driver.Copy {
 		c := driver.Copy{Bytes: 4096, Rows: 1, Slices: 1}
@@ -243,7 +244,7 @@ func TestKernelsStayInOrderAmongLaunchesThatOverlap(t *testing.T) {
 	if d.target.Arch < 90 {
 		t.Skip("launches overlap from sm_90 on")
 	}
-	calls, memory := increment(t, d, 1, 0), []driver.Memory{zeroed(t, d)}
+	calls, memory := devicetest.Increment(t, d, 1, 0), []driver.Memory{zeroed(t, d)}
 	double, recorded := dispatch(buildKernel(t, d, driver.PTX, doublePTX, "double"), 0, memory[0]), d.Record(calls)
 	for round := range 24 {
 		submit(t, d.Queue(), double)
@@ -279,7 +280,7 @@ func TestTimesSurviveAMoveOfTheMark(t *testing.T) {
 
 func TestTheHostCopyKernel(t *testing.T) {
 	const size = 8192
-	source, memory := noise(size), driver.Memory{Size: size}
+	source, memory := devicetest.Noise(size), driver.Memory{Size: size}
 	for _, c := range boxCopies(memory, memory) {
 		for _, width := range []int{1, wideCopy} {
 			if c.Bytes%width != 0 {

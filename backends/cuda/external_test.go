@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weft/weft/backends/internal/devicetest"
 	"github.com/weft/weft/internal/driver"
 )
 
@@ -24,7 +25,7 @@ func TestImportedMemoryOutlivesItsExporter(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, os.NewFile(fd, "memory").Close(), "the descriptor is still the caller's")
 
-	require.NoError(t, d.Run(t.Context(), increment(t, d, 1, 0), []driver.Memory{original.Memory()}, []uint64{5}))
+	require.NoError(t, d.Run(t.Context(), devicetest.Increment(t, d, 1, 0), []driver.Memory{original.Memory()}, []uint64{5}))
 	require.NoError(t, original.Free())
 	assertHolds(t, d, imported.Memory(), 5)
 	assert.NoError(t, imported.Free())
@@ -39,5 +40,5 @@ func TestAnOrdinaryFileIsNotImported(t *testing.T) {
 	_, err = d.ImportSemaphore(file.Fd())
 	assert.Error(t, err)
 	assert.NoError(t, file.Close())
-	checkIncrement(t, d, increment(t, d, 1, 0), 1)
+	devicetest.CheckIncrement(t, d, devicetest.Increment(t, d, 1, 0), 1)
 }

@@ -11,13 +11,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weft/weft/backends/cuda/internal/replay"
+	"github.com/weft/weft/backends/internal/devicetest"
 	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/internal/dtype"
 )
 
 func zeroed(t testing.TB, d *device) driver.Memory {
 	t.Helper()
-	m := alloc(t, d, 4096)
+	m := devicetest.Alloc(t, d, 4096)
 	require.NoError(t, d.Upload(m, make([]byte, m.Size)))
 	return m
 }
@@ -32,7 +33,7 @@ func assertHolds(t *testing.T, d *device, m driver.Memory, want int32) {
 // No run waits for the one before, so graphs are changed while they are queued.
 func TestRecordingFollowsItsArguments(t *testing.T) {
 	d := openGPU(t)
-	calls := slices.Concat(increment(t, d, 1, 0), increment(t, d, 0, 0), increment(t, d, 1, 48<<10), increment(t, d, 1, d.target.SharedBytes))
+	calls := slices.Concat(devicetest.Increment(t, d, 1, 0), devicetest.Increment(t, d, 0, 0), devicetest.Increment(t, d, 1, 48<<10), devicetest.Increment(t, d, 1, d.target.SharedBytes))
 	r := d.Record(calls).(*recording)
 	const runs = 200
 	buffers := make([]driver.Memory, 2*replay.Most)
@@ -55,7 +56,7 @@ func TestRecordingFollowsItsArguments(t *testing.T) {
 
 func TestRecordingReportsABadCall(t *testing.T) {
 	d := openGPU(t)
-	calls := slices.Repeat(increment(t, d, 1, 0), 2)
+	calls := slices.Repeat(devicetest.Increment(t, d, 1, 0), 2)
 	calls[1].Program = nil
 	r, memory := d.Record(calls), []driver.Memory{zeroed(t, d)}
 	for range 2 {
@@ -66,8 +67,8 @@ func TestRecordingReportsABadCall(t *testing.T) {
 func TestDroppedRecordingIsDestroyed(t *testing.T) {
 	d := openGPU(t)
 	memory := []driver.Memory{zeroed(t, d)}
-	kept := d.Record(slices.Repeat(increment(t, d, 1, 0), 2))
-	for _, r := range []driver.Recording{kept, d.Record(slices.Repeat(increment(t, d, 1, 0), 3))} {
+	kept := d.Record(slices.Repeat(devicetest.Increment(t, d, 1, 0), 2))
+	for _, r := range []driver.Recording{kept, d.Record(slices.Repeat(devicetest.Increment(t, d, 1, 0), 3))} {
 		require.NoError(t, r.Run(t.Context(), memory, []uint64{1}))
 	}
 	require.Eventually(t, func() bool {
@@ -77,7 +78,7 @@ func TestDroppedRecordingIsDestroyed(t *testing.T) {
 		return len(d.recorded) == 1
 	}, 10*time.Second, time.Millisecond)
 	runtime.GC()
-	increment(t, d, 1, 4096) // compiling unloads the modules that are not in use
+	devicetest.Increment(t, d, 1, 4096) // compiling unloads the modules that are not in use
 	require.NoError(t, kept.Run(t.Context(), memory, []uint64{10}))
 	assertHolds(t, d, memory[0], 25)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/weft/weft/backends/internal/devicetest"
 	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/fusion"
@@ -29,7 +30,7 @@ func TestLaunchesSeeEarlierWrites(t *testing.T) {
 		require.NoError(t, err)
 		calls := []driver.Call{{Launch: l.Launches[0], Program: programs[0]}}
 
-		memory, recorded := []driver.Memory{alloc(t, d, 4*n), alloc(t, d, 4*n)}, d.Record(calls)
+		memory, recorded := []driver.Memory{devicetest.Alloc(t, d, 4*n), devicetest.Alloc(t, d, 4*n)}, d.Record(calls)
 		require.NoError(t, d.Upload(memory[0], make([]byte, 4*n)))
 		for round := range rounds {
 			if round%7 == 6 {
