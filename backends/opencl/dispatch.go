@@ -122,6 +122,7 @@ func sizeOf(name string) int {
 }
 
 // set sets an argument. Memory that is part of a buffer needs a sub-buffer, which the caller releases.
+// Even the first part does, since the whole may be too large for constant memory.
 func (k *kernel) set(i int, arg driver.Argument) (part cl.Mem, err error) {
 	switch kindOf(arg) {
 	case cl.ValueParam:
@@ -134,7 +135,7 @@ func (k *kernel) set(i int, arg driver.Argument) (part cl.Mem, err error) {
 		return 0, k.launcher.Set(k.handle, i, uint64(arg.Sampler.(sampler)))
 	}
 	in, offset := k.module.device.addresses.find(arg.Memory.Address)
-	if offset == 0 {
+	if arg.Memory.Size == in.bytes {
 		return 0, k.launcher.Set(k.handle, i, uint64(in.mem))
 	}
 	if part, err = in.mem.Part(offset, arg.Memory.Size); err != nil {
