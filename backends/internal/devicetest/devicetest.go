@@ -158,7 +158,7 @@ func DiskCacheIsUsedAndRepaired(t *testing.T, d driver.Device) {
 
 	require.NoError(t, os.Truncate(paths[0], first.Size()/2))
 	CheckIncrement(t, d, Increment(t, d, 1, 0), 2)
-	assert.Greater(t, stat().Size(), first.Size()/2)
+	assert.GreaterOrEqual(t, stat().Size(), first.Size()) // PoCL adds what it has compiled since
 }
 
 // CloseLeavesOtherHandlesWorking closes d while it is busy. other is the same device, opened again.
