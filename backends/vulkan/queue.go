@@ -34,7 +34,7 @@ type queue struct {
 
 // batch is one submission, with all that must last until it is done.
 type batch struct {
-	vk.CommandBuffer
+	*vk.CommandBuffer
 	waits, signals vk.Points
 	descriptors    vk.Descriptors
 	params         []uint64 // blocks of the device's pool
@@ -55,16 +55,16 @@ func (d *device) newQueue(p *port, timed bool) (q *queue, err error) {
 
 // submit runs what record puts in a batch, and returns the timeline's value once that is done.
 func (q *queue) submit(record func(*batch) error) (uint64, error) {
-	return q.send(func(b *batch) (vk.CommandBuffer, error) {
+	return q.send(func(b *batch) (*vk.CommandBuffer, error) {
 		if err := b.Begin(false); err != nil {
-			return 0, err
+			return nil, err
 		}
 		return b.CommandBuffer, cmp.Or(record(b), b.End())
 	})
 }
 
 // send is submit for finished commands, which need not be the batch's own.
-func (q *queue) send(prepare func(*batch) (vk.CommandBuffer, error)) (uint64, error) {
+func (q *queue) send(prepare func(*batch) (*vk.CommandBuffer, error)) (uint64, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	b, err := q.take()

@@ -43,7 +43,7 @@ type replays struct {
 
 // replay is a command buffer with parameters of its own.
 type replay struct {
-	commands vk.CommandBuffer
+	commands *vk.CommandBuffer
 	address  uint64
 	params   []byte
 	barriers []bool // whether each launch has one before it; nil until it is recorded
@@ -98,7 +98,7 @@ func (r *recording) Run(ctx context.Context, memory []driver.Memory, scalars []u
 		}
 	}
 	copy(p.params, r.words)
-	p.done, err = r.device.main.send(func(b *batch) (vk.CommandBuffer, error) {
+	p.done, err = r.device.main.send(func(b *batch) (*vk.CommandBuffer, error) {
 		b.uses = append(b.uses, r)
 		return p.commands, nil
 	})

@@ -2,6 +2,7 @@ package vk
 
 import (
 	"math"
+	"sync"
 	"unsafe"
 )
 
@@ -39,25 +40,19 @@ func (p *Points) Add(s Semaphore, value uint64) {
 func (p *Points) Reset() { *p = Points{p.semaphores[:0], p.values[:0], p.stages[:0]} }
 
 // Submit runs commands after some points are reached, and then signals others.
-func (q Queue) Submit(commands CommandBuffer, waits, signals *Points) error {
-	var s struct { // one allocation for all
-		submitInfo
-		timeline timelineSemaphoreSubmitInfo
-		commands CommandBuffer
-	}
-	s.commands = commands
-	s.timeline = timelineSemaphoreSubmitInfo{
+func (q Queue) Submit(c *CommandBuffer, waits, signals *Points) error {
+	c.timelines = timelineSemaphoreSubmitInfo{
 		sType:                   structureTypeTimelineSemaphoreSubmitInfo,
 		waitSemaphoreValueCount: uint32(len(waits.values)), pWaitSemaphoreValues: unsafe.SliceData(waits.values),
 		signalSemaphoreValueCount: uint32(len(signals.values)), pSignalSemaphoreValues: unsafe.SliceData(signals.values),
 	}
-	s.submitInfo = submitInfo{
-		sType: structureTypeSubmitInfo, pNext: unsafe.Pointer(&s.timeline),
-		commandBufferCount: 1, pCommandBuffers: &s.commands, pWaitDstStageMask: unsafe.SliceData(waits.stages),
+	c.submission = submitInfo{
+		sType: structureTypeSubmitInfo, pNext: unsafe.Pointer(&c.timelines),
+		commandBufferCount: 1, pCommandBuffers: &c.handle, pWaitDstStageMask: unsafe.SliceData(waits.stages),
 		waitSemaphoreCount: uint32(len(waits.values)), pWaitSemaphores: unsafe.SliceData(waits.semaphores),
 		signalSemaphoreCount: uint32(len(signals.values)), pSignalSemaphores: unsafe.SliceData(signals.semaphores),
 	}
-	return call(queueSubmit, uintptr(q), 1, uintptr(unsafe.Pointer(&s)), 0)
+	return check(queueSubmit, queueSubmit.Apply(append(c.args[:0], uintptr(q), 1, uintptr(unsafe.Pointer(&c.submission)), 0)))
 }
 
 // NewTimeline returns a timeline semaphore at 0.
@@ -74,11 +69,21 @@ func (d *Device) newSemaphore(kind unsafe.Pointer) (Semaphore, error) {
 // DestroySemaphore destroys a semaphore that no work is using.
 func (d *Device) DestroySemaphore(s Semaphore) { destroySemaphore.Call(d.Handle, uintptr(s), 0) }
 
+// poll is the space of one call of Value, which a wait repeats too often to allocate.
+type poll struct {
+	args  [3]uintptr
+	value uint64
+}
+
+var polls = sync.Pool{New: func() any { return new(poll) }}
+
 // Value returns how far a timeline has got.
 func (d *Device) Value(timeline Semaphore) (uint64, error) {
-	var value uint64
-	err := call(getCounterValue, d.Handle, uintptr(timeline), uintptr(unsafe.Pointer(&value)))
-	return value, err
+	p := polls.Get().(*poll)
+	defer polls.Put(p)
+	p.args = [...]uintptr{d.Handle, uintptr(timeline), uintptr(unsafe.Pointer(&p.value))}
+	err := check(getCounterValue, getCounterValue.Apply(p.args[:]))
+	return p.value, err
 }
 
 // Wait blocks until a timeline reaches a value.

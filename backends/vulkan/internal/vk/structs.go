@@ -76,7 +76,7 @@ type submitInfo struct {
 	pWaitSemaphores      *Semaphore
 	pWaitDstStageMask    *uint32
 	commandBufferCount   uint32
-	pCommandBuffers      *CommandBuffer
+	pCommandBuffers      *uintptr
 	signalSemaphoreCount uint32
 	pSignalSemaphores    *Semaphore
 }

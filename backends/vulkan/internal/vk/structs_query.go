@@ -68,7 +68,7 @@ type queueFamilyProperties struct {
 
 type extensionProperties struct {
 	extensionName [256]byte
-	_             uint32
+	_             uint64
 }
 
 type memoryRequirements struct {

@@ -132,11 +132,14 @@ func extensionNames(ask func(count *uint32, first *extensionProperties) error) (
 	return names, err
 }
 
-// call runs a function that returns a VkResult. Only a negative one is a failure.
+// call runs a function that returns a VkResult.
 //
 //go:uintptrescapes
-func call(f *native.Function, args ...uintptr) error {
-	code := int32(f.Apply(args))
+func call(f *native.Function, args ...uintptr) error { return check(f, f.Apply(args)) }
+
+// check turns a VkResult into an error. Only a negative one is a failure.
+func check(f *native.Function, result uintptr) error {
+	code := int32(result)
 	if code >= 0 {
 		return nil
 	}
