@@ -12,7 +12,10 @@ import (
 	"github.com/weft/weft/internal/driver"
 )
 
-var errMapped = badArgument("the buffer is mapped")
+var (
+	errMapped   = badArgument("the buffer is mapped")
+	errReadOnly = badArgument("the buffer is a tensor's, and cannot be written")
+)
 
 // Buffer is a reference to a buffer.
 type Buffer = Ref[*view]
@@ -152,7 +155,7 @@ func (j *job) use(ref *Buffer, write bool) (*view, error) {
 		return nil, err
 	}
 	if write && v.readOnly {
-		return nil, badArgument("the buffer is a tensor's, and cannot be written")
+		return nil, errReadOnly
 	}
 	j.buffers, j.histories = append(j.buffers, v.buffer), append(j.histories, &v.commands)
 	return v, nil

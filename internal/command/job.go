@@ -75,7 +75,11 @@ func (q *queue) submit(after []*Event, describe func(*job) error) (*Event, error
 	}
 	heldBack := j.obstacle() != nil || failure(j.after) != nil
 	if !heldBack {
-		err = j.start()
+		if err = j.start(); err != nil { // a marker takes its place, so that the next is not held back
+			j.stage, j.steps = nil, nil
+			_ = j.start()
+		}
+		close(j.event.started)
 	}
 	q.site.working.Go(func() {
 		failed := err
@@ -153,9 +157,9 @@ func (j *job) waitForObstacles() {
 }
 
 func (j *job) startLater() error {
+	defer close(j.event.started)
 	j.waitForObstacles()
 	if err := failure(j.after); err != nil {
-		close(j.event.started)
 		return err
 	}
 	return j.start()
@@ -164,7 +168,6 @@ func (j *job) startLater() error {
 // start hands the steps to the driver.
 func (j *job) start() error {
 	q, e := j.queue, j.event
-	defer close(e.started)
 	for _, stage := range j.stage {
 		if err := stage(); err != nil {
 			return err

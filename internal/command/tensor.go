@@ -1,6 +1,7 @@
 package command
 
 import (
+	"errors"
 	"reflect"
 	"slices"
 
@@ -16,6 +17,23 @@ func Lend(b *Buffer) (*device.Storage, error) {
 	}
 	v := own.object
 	v.lent.Store(true)
+	return v.site.device.OnLoan(v.memory, loan{own}), nil
+}
+
+// Target is Lend for a buffer that an evaluation is to write. It waits for the tasks that may read it.
+func Target(b *Buffer) (*device.Storage, error) {
+	own, err := b.Retain()
+	if err != nil {
+		return nil, err
+	}
+	v := own.object
+	if v.readOnly {
+		return nil, errors.Join(errReadOnly, own.Close())
+	}
+	if v.lent.Load() {
+		_, tasks := present()
+		waitAll(tasks)
+	}
 	return v.site.device.OnLoan(v.memory, loan{own}), nil
 }
 

@@ -1,6 +1,10 @@
 package command
 
-import "github.com/weft/weft/internal/driver"
+import (
+	"cmp"
+
+	"github.com/weft/weft/internal/driver"
+)
 
 // chunkBytes is how much of a blocking transfer is staged at once, while the bus moves the last part.
 const chunkBytes = 4 << 20
@@ -47,17 +51,12 @@ func TransferNow(b *Buffer, way Direction, offset int, host []byte) error {
 			return j.transferRegion(b, way, part, way.run(offset+done/size, len(part)/size))
 		})
 		if previous != nil {
-			if failed := finish(previous, nil); err == nil {
-				err = failed
-			}
+			err = cmp.Or(finish(previous, nil), err)
 		}
 		previous = e
 	}
-	if previous == nil {
-		return err
-	}
-	if failed := finish(previous, nil); err == nil {
-		err = failed
+	if previous != nil {
+		err = cmp.Or(err, finish(previous, nil))
 	}
 	return err
 }
