@@ -56,7 +56,7 @@ func TestGoKeepsItsSignalHandlers(t *testing.T) {
 	require.Equal(t, before, handlers(t))
 
 	var nowhere *int
-	assert.Panics(t, func() { *nowhere = 1 }) //nolint:govet // the dereference is the test
+	assert.Panics(t, func() { *nowhere = 1 })
 	require.NoError(t, syscall.Kill(os.Getpid(), syscall.SIGTERM))
 	assert.Equal(t, syscall.SIGTERM, <-notices)
 
