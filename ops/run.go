@@ -1,6 +1,9 @@
 package ops
 
 import (
+	"fmt"
+
+	"github.com/weft/weft/backends"
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/handle"
 	"github.com/weft/weft/ops/internal/registry"
@@ -46,4 +49,17 @@ func Run(name string, inputs []tensor.Any, params map[string]any) ([]tensor.Any,
 		outputs[i] = handle.AnyOf(result).(tensor.Any)
 	}
 	return outputs, nil
+}
+
+// RunInto is [Run] that computes a kernel's result straight into a buffer, as [tensor.Tensor.IntoBuffer]
+// does. The buffer must be on the inputs' device, and have the result's size and element type.
+func RunInto(name string, inputs []tensor.Any, params map[string]any, dst backends.AnyBuffer) (*backends.Event, error) {
+	results, err := Run(name, inputs, params)
+	if err != nil {
+		return nil, err
+	}
+	if len(results) != 1 {
+		return nil, fmt.Errorf("%w: %s has %d results, and a buffer holds one", tensor.ErrArgument, name, len(results))
+	}
+	return results[0].IntoBuffer(dst)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/scheduler/internal/plan"
 )
@@ -86,7 +87,7 @@ func evalAlone(ctx context.Context, n *graph.Node) (done bool, err error) {
 	var storage *device.Storage
 	switch {
 	case e.Op == graph.OpCall:
-		return true, e.Ref.(*call).run(ctx, e.Inputs, nil)
+		return true, e.Ref.(*call).run(ctx, e.Inputs)
 	case e.Op == graph.OpTransfer && isBoundary(e):
 		if err = Eval(ctx, e.Inputs[0]); err == nil {
 			storage, err = storageOf(e.Inputs[0]).CopyTo(DeviceOf(n))
@@ -194,41 +195,47 @@ func Into(ctx context.Context, n *graph.Node, dst []byte) error {
 	if isAlias(e) {
 		return Into(ctx, e.Inputs[0], dst)
 	}
-	if c, ok := e.Ref.(*call); ok && len(c.results) == 1 {
-		return c.run(ctx, e.Inputs, dst)
-	}
 	t := newTape()
 	defer t.free()
-	if t.record(n); len(t.entries) == 1 && len(t.leaves) == 1 {
+	d := DeviceOf(n)
+	if d.Info().Host {
+		t.frame.Into = driver.Memory{Host: dst, Size: len(dst)}
+	}
+	out, err := t.runUnkept(ctx, n, d)
+	switch {
+	case err != nil:
+		return err
+	case out == nil:
 		if err := Eval(ctx, n); err != nil {
 			return err
 		}
 		return storageOf(n).ReadInto(dst)
 	}
-	d := DeviceOf(n)
-	aim(&t.frame, d, dst)
-	if err := t.run(ctx, d, 1); err != nil {
-		return err
-	}
-	return deliver(&t.frame, dst)
-}
-
-// aim asks for a frame's first output in dst, if d can write there.
-func aim(f *plan.Frame, d *device.Device, dst []byte) {
-	if d.Info().Host {
-		f.Into = dst
-	}
-}
-
-// deliver makes sure that a frame's first output is in dst, and drops it.
-func deliver(f *plan.Frame, dst []byte) error {
-	out := f.Outputs[0]
 	defer out.Release()
-	if out.Borrowed() {
-		_, err := out.Read()
-		return err
+	if t.frame.Filled() {
+		return out.Check()
 	}
 	return out.ReadInto(dst)
+}
+
+// runUnkept computes n on d, in the frame's Into if it can, and leaves it pending. The result is the
+// caller's to release before the tape is freed. There is none for a node that needs memory of its own.
+func (t *tape) runUnkept(ctx context.Context, n *graph.Node, d *device.Device) (out *device.Storage, err error) {
+	e := n.Expr()
+	if c, ok := e.Ref.(*call); ok && len(c.results) == 1 && c.part.device == d {
+		if err = c.bind(ctx, e.Inputs, &t.frame); err == nil {
+			err = c.part.plan.Run(ctx, &t.frame)
+		}
+	} else {
+		if t.record(n); len(t.entries) == 1 && len(t.leaves) == 1 {
+			return nil, nil
+		}
+		err = t.run(ctx, d, 1)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return t.frame.Outputs[0], nil
 }
 
 // released is the expression of every node that has been released.

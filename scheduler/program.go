@@ -195,21 +195,19 @@ type call struct {
 	running sync.Mutex // so that goroutines that share a result compute it once
 }
 
-// run evaluates the call's results, or, given dst, computes its only result there and keeps nothing.
-func (c *call) run(ctx context.Context, inputs []*graph.Node, dst []byte) error {
+// bind evaluates the call's inputs, and gives a frame its arguments.
+func (c *call) bind(ctx context.Context, inputs []*graph.Node, f *plan.Frame) error {
+	f.Scalars = append(f.Scalars, c.part.scalars...)
+	return gather(ctx, c.part.device, inputs, f)
+}
+
+// run evaluates the call's results.
+func (c *call) run(ctx context.Context, inputs []*graph.Node) error {
 	t := newTape()
 	defer t.free()
 	f := &t.frame
-	if err := gather(ctx, c.part.device, inputs, f); err != nil {
+	if err := c.bind(ctx, inputs, f); err != nil {
 		return err
-	}
-	f.Scalars = append(f.Scalars, c.part.scalars...)
-	if dst != nil {
-		aim(f, c.part.device, dst)
-		if err := c.part.plan.Run(ctx, f); err != nil {
-			return err
-		}
-		return deliver(f, dst)
 	}
 	c.running.Lock()
 	defer c.running.Unlock()

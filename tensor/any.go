@@ -17,6 +17,7 @@ type Any interface {
 	Shape() Shape
 	Err() error
 	Bytes() ([]byte, error)
+	IntoBuffer(dst backends.AnyBuffer) (*backends.Event, error)
 	String() string
 
 	node() *graph.Node

@@ -48,15 +48,23 @@ func FromBytes(t DType, data []byte, shape ...int) Any {
 
 // host returns a node that keeps data, which must fill the shape.
 func host(t DType, shape Shape, data []byte, borrowed bool) *graph.Node {
-	if count := len(data) / t.Size(); shape.Size() != count || slices.Contains(shape, -1) {
-		// Reshape infers the open length, or says what is wrong.
-		fitted := graph.Reshape(graph.Const(t, 0, Shape{count}), shape)
-		if fitted.Err() != nil {
-			return fitted
-		}
-		shape = fitted.Shape()
+	shape, failure := fit(t, shape, len(data)/t.Size())
+	if failure != nil {
+		return failure
 	}
 	return scheduler.Host(t, shape, data, borrowed)
+}
+
+// fit returns the shape of count elements, with an open length inferred, or a node that says what is wrong.
+func fit(t DType, shape Shape, count int) (_ Shape, failure *graph.Node) {
+	if shape.Size() == count && !slices.Contains(shape, -1) {
+		return shape, nil
+	}
+	fitted := graph.Reshape(graph.Const(t, 0, Shape{count}), shape)
+	if fitted.Err() != nil {
+		return nil, fitted
+	}
+	return fitted.Shape(), nil
 }
 
 // Scalar returns a 0-d tensor that holds exactly v. Like every tensor that is made from no slice,

@@ -40,6 +40,16 @@ func (f *Fault) Check() error {
 	return err
 }
 
+// FirstFault returns the error of the first fault that is set.
+func FirstFault(faults []*Fault) error {
+	for _, fault := range faults {
+		if err := fault.Check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Inherit adds faults to those of s. Where that costs nothing, or the list has grown long, it checks
 // them, and keeps only the first that is set.
 func (s *Storage) Inherit(faults ...*Fault) {

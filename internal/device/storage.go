@@ -85,9 +85,10 @@ func (d *Device) OnHost(data []byte, borrowed bool) *Storage {
 	return &Storage{Device: d, Memory: driver.Memory{Host: data, Size: len(data)}, borrowed: borrowed}
 }
 
-// Lend makes the zero Storage s borrow data on a host device, and returns it.
-func (s *Storage) Lend(d *Device, data []byte) *Storage {
-	s.Device, s.Memory, s.borrowed = d, driver.Memory{Host: data, Size: len(data)}, true
+// Lend makes the zero Storage s borrow memory, and returns it.
+func (s *Storage) Lend(d *Device, m driver.Memory) *Storage {
+	s.Device, s.Memory, s.borrowed = d, m, true
+	s.pins.Store(2) // the lender's is never given up
 	return s
 }
 
@@ -305,10 +306,5 @@ func (s *Storage) Check() error {
 		return err
 	}
 	defer s.Device.Leave()
-	for _, fault := range s.Faults {
-		if err := fault.Check(); err != nil {
-			return err
-		}
-	}
-	return nil
+	return FirstFault(s.Faults)
 }

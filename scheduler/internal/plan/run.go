@@ -13,8 +13,8 @@ import (
 type Frame struct {
 	Inputs  []*device.Storage
 	Scalars []uint64
-	// Into, on a host device, is where to put the first output instead of in new memory.
-	Into    []byte
+	// Into, unless it is empty, is where to put the first output instead of in new memory.
+	Into    driver.Memory
 	Outputs []*device.Storage // set by Run
 
 	memory []driver.Memory // by buffer
@@ -26,11 +26,14 @@ func (f *Frame) Reset() {
 	clear(f.Inputs)
 	clear(f.Outputs)
 	clear(f.memory)
-	if f.Into != nil {
-		f.into = device.Storage{}
+	if f.Into.Size > 0 {
+		f.Into, f.into = driver.Memory{}, device.Storage{}
 	}
-	f.Inputs, f.Scalars, f.Into, f.Outputs, f.memory = f.Inputs[:0], f.Scalars[:0], nil, f.Outputs[:0], f.memory[:0]
+	f.Inputs, f.Scalars, f.Outputs, f.memory = f.Inputs[:0], f.Scalars[:0], f.Outputs[:0], f.memory[:0]
 }
+
+// Filled reports whether Run has put the first output in Into, which it does not if an input is there.
+func (f *Frame) Filled() bool { return f.Outputs[0] == &f.into }
 
 // Run computes the plan's outputs from a frame's inputs.
 func (p *Plan) Run(ctx context.Context, f *Frame) error {
@@ -108,7 +111,7 @@ func (p *Plan) allocOutputs(f *Frame) error {
 		switch {
 		case p.Replaces(i):
 			out, err = f.Inputs[buffer.ID].Share()
-		case i == 0 && f.Into != nil && !overlapsAny(f.Into, f.Inputs):
+		case i == 0 && f.Into.Size > 0 && !overlapsAny(f.Into, f.Inputs):
 			out = f.into.Lend(p.device, f.Into)
 		default:
 			out, err = p.device.Alloc(bytesOf(buffer))
@@ -121,11 +124,12 @@ func (p *Plan) allocOutputs(f *Frame) error {
 	return nil
 }
 
-func overlapsAny(data []byte, inputs []*device.Storage) bool {
-	start := func(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
+func overlapsAny(m driver.Memory, inputs []*device.Storage) bool {
+	start := func(m driver.Memory) uint64 {
+		return m.Address + uint64(uintptr(unsafe.Pointer(unsafe.SliceData(m.Host))))
+	}
 	return slices.ContainsFunc(inputs, func(in *device.Storage) bool {
-		other := in.Memory.Host
-		return start(data) < start(other)+uintptr(len(other)) && start(other) < start(data)+uintptr(len(data))
+		return start(m) < start(in.Memory)+uint64(in.Memory.Size) && start(in.Memory) < start(m)+uint64(m.Size)
 	})
 }
 

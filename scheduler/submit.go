@@ -1,0 +1,111 @@
+package scheduler
+
+import (
+	"context"
+	"reflect"
+	"slices"
+
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/command"
+	"github.com/weft/weft/internal/device"
+)
+
+// Submit starts Eval, and returns an event for the end of the work and of its index checks.
+func Submit(ctx context.Context, nodes ...*graph.Node) (*command.Event, error) {
+	var devices []*device.Device
+	for _, n := range nodes {
+		if err := check(n); err != nil {
+			return nil, err
+		}
+		if d := DeviceOf(n); !slices.Contains(devices, d) {
+			devices = append(devices, d)
+		}
+	}
+	if len(devices) == 1 && !devices[0].Info().Host { // Eval does not wait for a GPU, and keeps the caller's order
+		if err := Eval(ctx, nodes...); err != nil {
+			return nil, err
+		}
+		return ending(devices[0], faultsOf(nodes))
+	}
+	return command.Go(func() error {
+		if err := Eval(ctx, nodes...); err != nil {
+			return err
+		}
+		for _, d := range devices {
+			if err := d.Sync(); err != nil {
+				return err
+			}
+		}
+		return device.FirstFault(faultsOf(nodes))
+	})
+}
+
+func faultsOf(evaluated []*graph.Node) (faults []*device.Fault) {
+	for _, n := range evaluated {
+		faults = append(faults, storageOf(n).Faults...)
+	}
+	return faults
+}
+
+// ending returns an event for a device's work so far, which fails if one of the faults is set. With
+// none it is the device's own event, which other queues wait for without the host.
+func ending(d *device.Device, faults []*device.Fault) (*command.Event, error) {
+	done, err := command.Mark(d.Owner())
+	if err != nil || len(faults) == 0 {
+		return done, err
+	}
+	return command.Go(func() error { return device.FirstFault(faults) }, done)
+}
+
+// BufferOf evaluates n, and returns its memory as a buffer that cannot be written.
+func BufferOf(ctx context.Context, n *graph.Node, elem reflect.Type) (*command.Buffer, error) {
+	if err := Eval(ctx, n); err != nil {
+		return nil, err
+	}
+	return command.Over(storageOf(n), elem)
+}
+
+// IntoBuffer is Into for a buffer, which has the size of n and is on its device.
+func IntoBuffer(ctx context.Context, n *graph.Node, b *command.Buffer) (*command.Event, error) {
+	if err := check(n); err != nil {
+		return nil, err
+	}
+	dst, err := command.Target(b)
+	if err != nil {
+		return nil, err
+	}
+	defer dst.Release()
+	if err := dst.Pin(); err != nil {
+		return nil, err
+	}
+	faults, err := compute(ctx, n, dst)
+	if dst.Unpin(); err != nil {
+		return nil, err
+	}
+	return ending(dst.Device, faults)
+}
+
+// compute puts the value of n in dst, and returns the index checks that it depends on.
+func compute(ctx context.Context, n *graph.Node, dst *device.Storage) ([]*device.Fault, error) {
+	if dst.Memory.Size == 0 {
+		if err := Eval(ctx, n); err != nil {
+			return nil, err
+		}
+		return storageOf(n).Faults, nil
+	}
+	t := newTape()
+	defer t.free()
+	t.frame.Into = dst.Memory
+	out, err := t.runUnkept(ctx, n, dst.Device)
+	switch {
+	case err != nil:
+		return nil, err
+	case out == nil:
+		return compute(ctx, Copy(n), dst)
+	}
+	defer out.Release()
+	if t.frame.Filled() {
+		return out.Faults, nil
+	}
+	return compute(ctx, graph.Data(n.DType(), n.Shape(), dst.Device, out), dst) // an input has dst's memory
+}
