@@ -68,7 +68,7 @@ type queueFamilyProperties struct {
 
 type extensionProperties struct {
 	extensionName [256]byte
-	_             uint64
+	_             uint32
 }
 
 type memoryRequirements struct {
