@@ -27,9 +27,9 @@ type programSet = programs.Set[program, vk.Pipeline]
 
 // newPrograms returns a set of programs that take at most pushBytes of parameters as push constants.
 func (d *device) newPrograms(pushBytes int) *programSet {
-	t := d.target.Target
-	t.PushBytes = pushBytes
 	return programs.New(func(k *ir.Kernel) (*program, vk.Pipeline, error) {
+		t := d.target.Target
+		t.PushBytes = pushBytes
 		shader, err := d.shaderOf(k, t)
 		if err != nil {
 			return nil, 0, err

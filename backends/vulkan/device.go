@@ -61,6 +61,9 @@ func newDevice(info driver.Info, p *vk.Properties) (driver.Device, error) {
 	if d.layout, err = gpu.NewLayout(0, d.target.PushBytes); err == nil {
 		d.stages, err = d.newStages()
 	}
+	if err == nil {
+		d.target.SplitFMA, err = d.splitsFMA()
+	}
 	if err != nil {
 		return nil, errors.Join(err, d.Close())
 	}

@@ -29,7 +29,7 @@ func targetOf(p *vk.Properties) target {
 		Float64:   has(vk.Float64), Float16: has(vk.Float16), Storage8: has(vk.Storage8), Storage16: has(vk.Storage16),
 		Atomics64:  has(vk.Atomics64),
 		Controls16: spirv.Controls(p.Controls16), Controls32: spirv.Controls(p.Controls32), Controls64: spirv.Controls(p.Controls64),
-		SplitFMA: p.Lavapipe, ExactDivision: p.Lavapipe, FoldsZeros: p.Lavapipe,
+		ExactDivision: p.Lavapipe, FoldsZeros: p.Lavapipe,
 	}
 	if p.Subgroups.Shuffles && has(vk.FullSubgroups|vk.SubgroupTypes) {
 		t.Subgroup = p.Subgroups.Size

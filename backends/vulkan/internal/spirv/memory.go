@@ -1,6 +1,8 @@
 package spirv
 
 import (
+	"slices"
+
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/ir"
 )
@@ -162,6 +164,10 @@ func (e *emitter) load(v *ir.Value) []id {
 func (e *emitter) read(p piece) []id {
 	at, guard, size := e.locate(p), e.guard(p), p.Access.Memory.Elem.Size()
 	t := e.cellType(at.cell)
+	zero := e.declareConstant(opConstantNull, t)
+	if guard != 0 && e.target.FoldsZeros && p.Type.Elem.IsFloat() {
+		zero = e.join(unsigned[at.unit], slices.Repeat([]id{e.convert(e.hiddenZero, dtype.Uint32, unsigned[at.unit])}, at.count))
+	}
 	var cells, units []id
 	ends := e.when(guard, func() {
 		cells = each(len(at.pointers), func(i int) id {
@@ -169,7 +175,6 @@ func (e *emitter) read(p piece) []id {
 		})
 	})
 	if guard != 0 {
-		zero := e.declareConstant(opConstantNull, t)
 		cells = each(len(cells), func(i int) id { return e.result(opPhi, t, cells[i], ends[0], zero, ends[1]) })
 	}
 	for _, c := range cells {

@@ -30,7 +30,10 @@ var (
 		PushBytes: 128, Float64: true, Float16: true, Storage8: true, Storage16: true, Atomics64: true, Subgroup: 32,
 		Controls16: ieee, Controls32: ieee, Controls64: ieee,
 	}
-	software = Target{Float64: true, Storage8: true, Storage16: true, Atomics64: true, Subgroup: 32, SplitFMA: true, ExactDivision: true}
+	software = Target{
+		Float64: true, Storage8: true, Storage16: true, Atomics64: true, Subgroup: 32,
+		SplitFMA: true, ExactDivision: true, FoldsZeros: true,
+	}
 )
 
 func validate(t *testing.T, name string, k *ir.Kernel, target Target) {
