@@ -127,7 +127,7 @@ func TestTheCollectorFreesWhatIsDroppedAndNotMapped(t *testing.T) {
 func TestNilAndZeroValuesGiveErrors(t *testing.T) {
 	cpu := newRig(t, "cpu")
 	buffer, queue, grid := newBuffer[int32](cpu, 1), cpu.queue(), backends.Grid{Groups: []int{1}}
-	check := func(d *backends.Device, b *backends.Buffer[int32], q *backends.Queue, e *backends.Event, m *backends.Module,
+	try := func(d *backends.Device, b *backends.Buffer[int32], q *backends.Queue, e *backends.Event, m *backends.Module,
 		k *backends.Kernel, im *backends.Image[uint8], sampler *backends.Sampler, s *backends.Semaphore,
 	) {
 		_, _, exportErr := b.Export()
@@ -159,7 +159,7 @@ func TestNilAndZeroValuesGiveErrors(t *testing.T) {
 		assert.Zero(t, im.Bounds())
 		assert.Equal(t, make([]*backends.Device, 3), []*backends.Device{b.Device(), q.Device(), im.Device()})
 	}
-	check(nil, nil, nil, nil, nil, nil, nil, nil, nil)
-	check(&backends.Device{}, &backends.Buffer[int32]{}, &backends.Queue{}, &backends.Event{}, &backends.Module{},
+	try(nil, nil, nil, nil, nil, nil, nil, nil, nil)
+	try(&backends.Device{}, &backends.Buffer[int32]{}, &backends.Queue{}, &backends.Event{}, &backends.Module{},
 		&backends.Kernel{}, &backends.Image[uint8]{}, &backends.Sampler{}, &backends.Semaphore{})
 }

@@ -78,7 +78,8 @@ func (s *site) keep(list *recent, r *resource) {
 	var oldest *resource
 	s.mu.Lock()
 	if len(*list) == cap(*list) {
-		oldest, *list = (*list)[0], slices.Delete(*list, 0, 1)
+		oldest = (*list)[0]
+		*list = slices.Delete(*list, 0, 1)
 	}
 	*list = append(*list, r)
 	s.mu.Unlock()

@@ -35,10 +35,10 @@ func (r Region) resolve(to, from driver.Memory, size int) (c driver.Copy, toStar
 	extent := [3]int{1, 1, 1}
 	copy(extent[:], r.Extent)
 	if c.To, toStart, err = r.To.box(to, extent, len(r.Extent), size); err != nil {
-		return c, 0, 0, fmt.Errorf("the destination: %w", err)
+		return c, 0, 0, badArgument("in the destination, %v", err)
 	}
 	if c.From, fromStart, err = r.From.box(from, extent, len(r.Extent), size); err != nil {
-		return c, 0, 0, fmt.Errorf("the source: %w", err)
+		return c, 0, 0, badArgument("in the source, %v", err)
 	}
 	if slices.Contains(r.Extent, 0) {
 		return driver.Copy{}, 0, 0, nil
@@ -67,32 +67,35 @@ func (l Layout) box(m driver.Memory, extent [3]int, axes, size int) (box driver.
 	var origin [3]int
 	copy(origin[:], l.Origin)
 	if len(l.Origin) > axes || min(origin[0], origin[1], origin[2], l.RowPitch, l.SlicePitch) < 0 {
-		return box, 0, badArgument("the origin %v or a pitch is negative, or has more axes than the extent", l.Origin)
+		return box, 0, fmt.Errorf("the origin %v or a pitch is negative, or has more axes than the extent", l.Origin)
 	}
 	if extent[0] == 0 || extent[1] == 0 || extent[2] == 0 {
 		if axes == 1 && origin[0] > m.Size/size {
-			return box, 0, badArgument("the offset %d is beyond its %d elements", origin[0], m.Size/size)
+			return box, 0, fmt.Errorf("the offset %d is beyond its %d elements", origin[0], m.Size/size)
 		}
 		return box, 0, nil
 	}
 	row, slice := extent[0], 0
 	if axes > 1 {
 		if row = cmp.Or(l.RowPitch, row); origin[0] > row-extent[0] {
-			return box, 0, badArgument("%d elements from %d on do not fit in a row pitch of %d", extent[0], origin[0], row)
+			return box, 0, fmt.Errorf("%d elements from %d on do not fit in a row pitch of %d", extent[0], origin[0], row)
 		}
 	}
 	if axes > 2 {
 		if slice = cmp.Or(l.SlicePitch, mulAdd(row, extent[1], 0)); slice%row != 0 || origin[1] > slice/row-extent[1] {
-			return box, 0, badArgument("a slice pitch of %d must be whole rows of %d, with room for %d from %d on",
+			return box, 0, fmt.Errorf("a slice pitch of %d must be whole rows of %d, with room for %d from %d on",
 				slice, row, extent[1], origin[1])
 		}
 	}
 	start = mulAdd(origin[2], slice, mulAdd(origin[1], row, origin[0]))
 	span := mulAdd(extent[2]-1, slice, mulAdd(extent[1]-1, row, extent[0]))
 	if n := m.Size / size; start > n || span > n-start {
-		return box, 0, badArgument("%v elements at %v do not fit in its %d", extent[:axes], origin[:axes], n)
+		if axes == 1 {
+			return box, 0, fmt.Errorf("%d elements from %d on do not fit in %d", extent[0], origin[0], n)
+		}
+		return box, 0, fmt.Errorf("a region of %v at %v does not fit in %d elements", extent[:axes], origin[:axes], n)
 	}
-	// A pitch that is never stepped over may be as large as it likes, but drivers have limits.
+	// A pitch that is never stepped over may be any size, so the driver gets the least that will do.
 	if extent[1] == 1 {
 		row = extent[0]
 		if extent[2] > 1 {
