@@ -18,9 +18,9 @@ func (d device) plainTilings(g *fusion.Group, p product.Product) []tiling {
 	for side*side > d.MaxThreads {
 		side /= 2
 	}
-	t := tiling{side, side, 8, 8, 8, 2}
+	t := tiling{side, side, 8, 8, 16, 1} // the best on an H200, over OpenCL and Vulkan together
 	if c.sum.Size() > 4 || min(p.M, p.N) <= 4*side || t.tiles(p) < d.ComputeUnits || 64*g.Cost() > 2*unrolledCost {
-		t.rows, t.columns, t.depth = 4, 4, 16
+		t.rows, t.columns, t.stages = 4, 4, 2
 	}
 	if p.M <= side {
 		t.rows, t.depth = 1, 32
@@ -38,7 +38,7 @@ func (d device) plainTilings(g *fusion.Group, p product.Product) []tiling {
 	var others []tiling
 	if t.rows == 8 && t.columns == 8 {
 		others = []tiling{
-			{side, side, 8, 8, 16, 2}, {side, side, 8, 8, 16, 1}, {side, side, 8, 16, 8, 2}, {side / 2, side, 16, 8, 8, 2},
+			{side, side, 8, 8, 8, 2}, {side, side, 8, 8, 8, 1}, {side, side, 8, 16, 8, 2}, {side / 2, side, 16, 8, 8, 2},
 			{side / 2, side, 8, 8, 16, 2}, {side, side / 2, 8, 16, 8, 2}, {side, side, 4, 4, 16, 2},
 		}
 	}
