@@ -3,7 +3,6 @@ package conformance_test
 import (
 	"flag"
 	"hash/crc32"
-	"os"
 	"strconv"
 	"testing"
 
@@ -22,7 +21,7 @@ import (
 var (
 	graphs = flag.Uint64("graphs", 150, "random graphs for each device")
 	first  = flag.Uint64("first", 100, "the first random graph's seed")
-	shares = flag.Uint("shares", 0, "split the cases and the graphs into so many shares, and run one (default 1, but 16 for a software device outside CI)")
+	shares = flag.Uint("shares", 0, "split the cases and the graphs into so many shares, and run one; by default a software device gets a sample")
 	share  = flag.Uint("share", 0, "the share to run, from 0")
 )
 
@@ -32,16 +31,15 @@ type target struct {
 	interpreted bool
 }
 
-// takes reports whether the case or graph of a name is in the share to run. Software drivers take
-// minutes to compile the whole suite.
+// sampled reports whether the device gets only a few small cases. PoCL and lavapipe take far too long
+// to compile the whole suite, so .ci/run gives them its shares in several processes.
+func (d target) sampled() bool { return d.Info().Software && *shares == 0 }
+
+// takes reports whether the case or graph of a name is in the share to run.
 func (d target) takes(name string) bool {
-	n := *shares
-	switch {
-	case n > 0:
-	case d.Info().Software && os.Getenv("WEFT_CI") == "":
-		n = 16
-	default:
-		n = 1
+	n := max(*shares, 1)
+	if d.sampled() {
+		n = 100
 	}
 	return uint(crc32.ChecksumIEEE([]byte(name)))%n == *share%n
 }
@@ -82,7 +80,7 @@ func onEachDevice(t *testing.T, test func(t *testing.T, d target)) {
 func TestConformance(t *testing.T) {
 	onEachDevice(t, func(t *testing.T, d target) {
 		for _, c := range conformance.Cases() {
-			if c.Large && (d.interpreted || testing.Short()) || !d.takes(c.Name) {
+			if c.Large && (d.interpreted || d.sampled()) || !d.takes(c.Name) {
 				continue
 			}
 			t.Run(c.Name, func(t *testing.T) {
