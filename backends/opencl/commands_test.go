@@ -5,12 +5,14 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 	"unsafe"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/weft/weft/backends/internal/devicetest"
+	"github.com/weft/weft/backends/opencl/internal/cl"
 	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/internal/dtype"
 )
@@ -134,6 +136,32 @@ func TestSourceThatIncludesFilesIsNotCached(t *testing.T) {
 	require.NoError(t, perform(d, once(k, driver.Argument{Memory: m})))
 	assert.Equal(t, int32(7), firstInteger(t, d, m))
 	assert.NoDirExists(t, filepath.Join(os.Getenv("WEFT_CACHE"), "kernels"))
+}
+
+func TestAProgramWithNoKernels(t *testing.T) {
+	m, err := openDevice(t).Build(driver.OpenCLC, []byte("int one(void) { return 1; }"), nil)
+	require.NoError(t, err)
+	_, err = m.Kernel("one")
+	assert.ErrorIs(t, err, driver.ErrArgument)
+	assert.NoError(t, m.Free())
+}
+
+func TestTimedMarkersAreOnTheClock(t *testing.T) {
+	d := openDevice(t, func(p *cl.Properties) { p.VendorID = nvidia })
+	q, err := d.NewQueue(true)
+	require.NoError(t, err)
+	var last time.Duration
+	for range 2 {
+		e, err := q.Submit(driver.Marker{}, nil)
+		require.NoError(t, err)
+		require.NoError(t, e.Wait())
+		_, end, err := e.Times()
+		require.NoError(t, err)
+		assert.Greater(t, end, last)
+		last = end
+		e.Free()
+	}
+	assert.NoError(t, q.Close())
 }
 
 func TestErrorsHaveTheNamesOfTheHeader(t *testing.T) {

@@ -13,16 +13,23 @@ import (
 type queue struct {
 	device *device
 	handle cl.Queue
+	pair   cl.Mem // if set, two bytes whose copy stands for a marker, to which NVIDIA's driver gives no times
 }
 
-func (d *device) Queue() driver.Queue { return queue{d, d.work} }
+func (d *device) Queue() driver.Queue { return queue{device: d, handle: d.work} }
 
 func (d *device) NewQueue(timed bool) (driver.Queue, error) {
 	handle, err := d.context.NewQueue(d.properties.Device, timed)
 	if err != nil {
 		return nil, err
 	}
-	return queue{d, handle}, nil
+	q := queue{device: d, handle: handle}
+	if timed && d.properties.VendorID == nvidia {
+		if q.pair, err = d.allocate(2); err != nil {
+			return nil, errors.Join(err, handle.Release())
+		}
+	}
+	return q, nil
 }
 
 func (d *device) CopiesGoMemory() {}
@@ -47,6 +54,9 @@ func (q queue) Submit(c driver.Command, after []driver.Event) (driver.Event, err
 func (q queue) enqueue(c driver.Command, order cl.Order) error {
 	switch c := c.(type) {
 	case driver.Marker:
+		if q.pair != 0 {
+			return q.handle.Copy(cl.Box{Mem: q.pair}, cl.Box{Mem: q.pair, Offset: 1}, cl.Row(1), order)
+		}
 		return q.handle.Mark(order)
 	case driver.Copy:
 		return q.copy(c, order)
@@ -91,7 +101,12 @@ func (q queue) box(b driver.Box) cl.Box {
 
 func (q queue) Native() driver.Handles { return driver.Handles{"cl_command_queue": uintptr(q.handle)} }
 
-func (q queue) Close() error { return q.handle.Release() }
+func (q queue) Close() (err error) {
+	if q.pair != 0 {
+		err = q.pair.Release()
+	}
+	return errors.Join(err, q.handle.Release())
+}
 
 // An event that polls does so without a pause for spinTime, and then at pauses of up to longestPause.
 const (

@@ -39,6 +39,44 @@ func (b Box) origin() *[3]int {
 // Copy queues a copy between two buffers, or a buffer and the host. Within one buffer, boxes with
 // gaps must have the same pitches.
 func (q Queue) Copy(to, from Box, r Region, o Order) error {
+	err := inPieces(q.copy, to, from, r, o)
+	if err != nil && r[1]*r[2] > 1 {
+		_ = q.Finish() // a piece may be using Go memory, and err says more
+	}
+	return err
+}
+
+// inPieces copies a region, and cuts off its last slice or row as long as the driver refuses it.
+// NVIDIA's wants room in a buffer for the gap after the last row. The larger piece goes second, so
+// that it is the one whose event is timed.
+func inPieces(move func(to, from Box, r Region, o Order) error, to, from Box, r Region, o Order) error {
+	axis := 2
+	if r[2] == 1 {
+		axis, to.SlicePitch, from.SlicePitch = 1, to.RowPitch*r[1], from.RowPitch*r[1]
+	}
+	if err := move(to, from, r, o); !failed(err, invalidValue) || to.Dense(r) && from.Dense(r) {
+		return err
+	}
+	rest, last := r, r
+	rest[axis], last[axis] = r[axis]-1, 1
+	if err := inPieces(move, to.skip(axis, rest[axis]), from.skip(axis, rest[axis]), last, Order{After: o.After}); err != nil {
+		return err
+	}
+	return inPieces(move, to, from, rest, Order{Done: o.Done})
+}
+
+// skip returns b without its first n rows (axis 1) or slices (axis 2).
+func (b Box) skip(axis, n int) Box {
+	bytes := n * [...]int{1, b.RowPitch, b.SlicePitch}[axis]
+	if b.Host != nil {
+		b.Host = b.Host[bytes:]
+	} else {
+		b.Offset += bytes
+	}
+	return b
+}
+
+func (q Queue) copy(to, from Box, r Region, o Order) error {
 	dense, bytes := to.Dense(r) && from.Dense(r), uintptr(r[0]*r[1]*r[2])
 	switch {
 	case to.Host == nil && from.Host == nil && dense:

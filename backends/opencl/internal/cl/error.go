@@ -13,6 +13,7 @@ type Code int32
 
 const (
 	deviceNotFound   Code = -1
+	invalidValue     Code = -30
 	platformNotFound Code = -1001
 )
 

@@ -22,6 +22,7 @@ var (
 const (
 	programBinarySizes = 0x1165
 	programBinaries    = 0x1166
+	programNumKernels  = 0x1167
 	programKernelNames = 0x1168
 	programBuildLog    = 0x1183
 )
@@ -82,6 +83,9 @@ func (p Program) Binary() []byte {
 // KernelNames lists the program's entry points.
 func (p Program) KernelNames() ([]string, error) {
 	q := ask(clGetProgramInfo, uintptr(p))
+	if value[int](q, programNumKernels) == 0 { // NVIDIA's driver would crash over the names
+		return nil, q.err
+	}
 	names := strings.FieldsFunc(q.text(programKernelNames), func(r rune) bool { return r == ';' })
 	return names, q.err
 }
