@@ -17,6 +17,7 @@ import (
 
 // program is a compiled kernel.
 type program struct {
+	kernel   *ir.Kernel // for a recording to compile again, since a call may have only its outline
 	pipeline vk.Pipeline
 	indirect bool // its push constants are the address of its parameters
 
@@ -35,7 +36,7 @@ func (d *device) newPrograms(pushBytes int) *programSet {
 			return nil, 0, err
 		}
 		pipeline, err := d.newPipeline(shader)
-		return &program{pipeline: pipeline, indirect: spirv.Indirect(k, t)}, pipeline, err
+		return &program{kernel: k, pipeline: pipeline, indirect: spirv.Indirect(k, t)}, pipeline, err
 	}, d.destroyPipelines)
 }
 

@@ -15,7 +15,7 @@ import (
 
 const (
 	// minRecorded is the fewest launches that are worth recording. Recorded kernels must be compiled
-	// a second time, and read their parameters from memory.
+	// a second time, and on an H200 a replay saves about 1 µs a launch, beside 6 µs for the submission.
 	minRecorded = 8
 	// maxReplays is how many runs of a recording can be in flight.
 	maxReplays = 8
@@ -116,7 +116,7 @@ func (r *recording) compile() error {
 			return err
 		}
 		if programs[i] = p; !p.indirect && p.recorded.Load() == nil && !slices.Contains(lacking, p) {
-			lacking, kernels = append(lacking, p), append(kernels, r.calls[i].Kernel)
+			lacking, kernels = append(lacking, p), append(kernels, p.kernel)
 		}
 	}
 	defer native.KeepSignals()()

@@ -11,6 +11,7 @@ import (
 	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ir"
 )
 
 func zeroed(t testing.TB, d *device) driver.Memory {
@@ -45,6 +46,7 @@ func checkSums(t *testing.T, d *device, r driver.Recording, n int) {
 func TestRunsInFlightKeepTheirOwnArguments(t *testing.T) {
 	d := openDevice(t)
 	one := devicetest.Increment(t, d, 1, 0)
+	one[0].Kernel = &ir.Kernel{Name: one[0].Kernel.Name, Threads: one[0].Kernel.Threads} // as a plan keeps it
 	for _, n := range []int{1, minRecorded, 100} {
 		checkSums(t, d, d.Record(slices.Repeat(one, n)), n)
 	}
