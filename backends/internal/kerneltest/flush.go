@@ -25,7 +25,8 @@ func flushes(t *testing.T, d driver.Device) bool {
 	}
 	b := ir.NewBuilder("triple", 1)
 	place := b.Buffer(dtype.Float32).At(0)
-	place.Store(place.Load().Mul(3))
+	x := place.Load()
+	place.Store(x.Gt(0).Select(x.MulAdd(2, x), 0)) // NVIDIA's Vulkan flushes in some instructions only
 	k, data := b.Finish(), []uint32{1}
 	programs, err := d.Compile([]*ir.Kernel{k})
 	require.NoError(t, err)

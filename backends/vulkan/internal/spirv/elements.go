@@ -49,7 +49,8 @@ func (e *emitter) narrow(values []id, elem dtype.DType) []id {
 			return e.op(opSelect, dtype.Uint32, x, e.word(1), e.word(0))
 		case elem == dtype.Float16:
 			pair := []id{e.convert(x, dtype.Float32, elem), e.declareConstant(opConstantNull, e.scalar(elem))}
-			return e.op(opBitcast, dtype.Uint32, e.join(elem, pair))
+			// NVIDIA's compiler drops a narrowing that it sees widened again.
+			return e.op(opBitwiseOr, dtype.Uint32, e.op(opBitcast, dtype.Uint32, e.join(elem, pair)), e.hiddenZero)
 		case elem.IsFloat():
 			return e.op(opBitcast, unsigned[elem.Size()], x)
 		case elem.Size() < 4:
