@@ -36,10 +36,6 @@ func RandomGraph(d *backends.Device, seed uint64) error {
 			with(flags, func() {
 				_, got := build(false)
 				for i := range min(len(got), len(want)) {
-					if c.info.FlushesSubnormals { // either run may have kept one
-						flush(got[i])
-						flush(want[i])
-					}
 					c.compare(fmt.Sprintf("%s output %d", what, i), got[i], nil, want[i])
 				}
 			})

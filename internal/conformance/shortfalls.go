@@ -28,9 +28,10 @@ func isFlushable(t dtype.DType, v float64) bool {
 	return (t == dtype.Float32 || t == dtype.BFloat16) && math.Abs(v) < 0x1p-126
 }
 
-// flushed reports whether the device may have written a subnormal result as zero.
+// flushed reports whether the device may give one value for another because it takes both for zero. It
+// may write a subnormal as zero, and its minimum of the two may be either.
 func (c *checker) flushed(t dtype.DType, got, want float64) bool {
-	return c.info.FlushesSubnormals && got == 0 && want != 0 && isFlushable(t, want)
+	return c.info.FlushesSubnormals && (got == 0) != (want == 0) && isFlushable(t, got) && isFlushable(t, want)
 }
 
 // answers returns the right values of nodes: the reference's, and on a device that may flush

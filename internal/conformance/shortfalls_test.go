@@ -97,7 +97,8 @@ func TestOnlyDeclaredShortfallsAreForgiven(t *testing.T) {
 		"a near product":           {graph.Apply(graph.OpMul, of(1), of(1.0/3)), third + 1, false, false},
 		"a flushed result":         {graph.Apply(graph.OpMul, of(0x1p-100), of(0x1p-30)), 0, false, true},
 		"a flushed operand":        {graph.Apply(graph.OpMul, subnormal, of(0x1p100)), 0, false, true},
-		"a wrong subnormal":        {graph.Apply(graph.OpAbs, subnormal), tiny + 1, false, false},
+		"a subnormal for zero":     {graph.Apply(graph.OpMin, subnormal, of(0)), tiny, false, true},
+		"a zero of the wrong sign": {graph.Apply(graph.OpAbs, of(0)), 1 << 31, false, false},
 		"a normal number, flushed": {graph.Apply(graph.OpAbs, of(0x1p-126)), 0, false, false},
 	} {
 		for i, info := range []backends.Info{{}, loose, flushing} {
