@@ -20,9 +20,8 @@ var errNoEvent = badArgument("the event is nil or zero")
 type Event struct {
 	serial uint64
 	queue  *queue // nil for a task
-	// unstages says that Go memory is still to be filled from staging, by this command or by one
-	// that it waits for, when the device has finished.
-	unstages bool
+	// fillsGo says that Go memory is still to be filled, by this command or by one that it waits for.
+	fillsGo bool
 
 	started chan struct{} // closed when the driver has the command, or never will
 	native  driver.Event  // nil if it has not

@@ -73,7 +73,10 @@ func (j *job) useImage(ref *Image) (*picture, error) {
 
 // TransferImage queues a copy between a rectangle of an image and Go memory.
 func TransferImage(q *Queue, im *Image, way Direction, r image.Rectangle, host []byte, after []*Event) (*Event, error) {
-	return submit(q, after, func(j *job) error { return j.transferImage(im, way, r, host) })
+	return submit(q, after, func(j *job) error {
+		j.lingers = j.queue.lingers()
+		return j.transferImage(im, way, r, host)
+	})
 }
 
 // TransferImageNow makes such a copy, after the commands that use the image.
@@ -94,6 +97,7 @@ func (j *job) transferImage(ref *Image, way Direction, r image.Rectangle, host [
 		return badArgument("the rectangle %v has %d elements, and the slice %d", r, n, len(host)/size)
 	}
 	if len(host) > 0 {
+		j.touch(way)
 		j.pinner.Pin(&host[0])
 		j.steps = append(j.steps, driver.ImageCopy{
 			Image: p.driver, X: r.Min.X, Y: r.Min.Y, Width: r.Dx(), Height: r.Dy(), Host: host, ToImage: way == ToDevice,

@@ -24,6 +24,9 @@ type job struct {
 	patient bool     // it goes behind all the commands that use its buffers and images
 	barrier bool
 
+	readsGo, writesGo bool // it copies from or to Go memory
+	lingers           bool // the driver may not return until it is done, so the caller does not hand it over
+
 	held      []*resource
 	buffers   []*buffer
 	histories []*history
@@ -73,7 +76,7 @@ func (q *queue) submit(after []*Event, describe func(*job) error) (*Event, error
 		j.release()
 		return nil, err
 	}
-	heldBack := j.obstacle() != nil || failure(j.after) != nil
+	heldBack := j.lingers || j.obstacle() != nil || failure(j.after) != nil
 	if !heldBack {
 		if err = j.start(); err != nil { // a marker takes its place, so that the next is not held back
 			j.stage, j.steps = nil, nil
@@ -128,18 +131,19 @@ func (j *job) enlist() error {
 		q.barrier = j.event
 	}
 	j.behind = slices.DeleteFunc(append(j.behind, j.after...), (*Event).Done)
-	j.event.unstages = len(j.unstage) > 0 ||
-		len(j.stage) == 0 && slices.ContainsFunc(j.behind, func(e *Event) bool { return e.unstages })
+	j.event.fillsGo = j.writesGo ||
+		!j.readsGo && slices.ContainsFunc(j.behind, func(e *Event) bool { return e.fillsGo })
 	return nil
 }
 
 // obstacle returns a channel that must close before the driver can have the job, or nil. The driver
-// can wait only for events that it has, and staging must see what earlier commands put in Go memory.
+// can wait only for events that it has, and may read Go memory at once, as staging does, which earlier
+// commands must have filled by then.
 func (j *job) obstacle() chan struct{} {
 	for _, e := range j.behind {
 		switch {
 		case e.Done():
-		case e.queue == nil || e.queue.site != j.queue.site || e.unstages && len(j.stage) > 0:
+		case e.queue == nil || e.queue.site != j.queue.site || e.fillsGo && j.readsGo:
 			return e.done
 		case !isClosed(e.started):
 			return e.started

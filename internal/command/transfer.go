@@ -22,7 +22,24 @@ func onHost(data []byte) driver.Memory { return driver.Memory{Host: data, Size: 
 
 // Transfer queues a copy between a buffer and Go memory.
 func Transfer(q *Queue, b *Buffer, way Direction, host []byte, r Region, after []*Event) (*Event, error) {
-	return submit(q, after, func(j *job) error { return j.transferRegion(b, way, host, r) })
+	return submit(q, after, func(j *job) error {
+		j.lingers = j.queue.lingers()
+		return j.transferRegion(b, way, host, r)
+	})
+}
+
+// lingers reports whether a copy of Go memory may hold up whoever submits it. The device's own queue
+// puts up with that, to stay in order with tensors.
+func (q *queue) lingers() bool {
+	_, direct := q.site.driver.(driver.GoCopier)
+	return direct && !q.site.info.Host && !q.own
+}
+
+// touch notes a copy's use of Go memory. A host device makes its copies in order anyway.
+func (j *job) touch(way Direction) {
+	if !j.queue.site.info.Host {
+		j.readsGo, j.writesGo = j.readsGo || way == ToDevice, j.writesGo || way == ToHost
+	}
 }
 
 // TransferNow copies between Go memory and a buffer from an offset on, after the work that uses it.
@@ -90,6 +107,7 @@ func (j *job) transferRegion(b *Buffer, way Direction, host []byte, r Region) er
 
 // transfer adds a copy with Go memory on one side, through staging if the driver cannot reach that.
 func (j *job) transfer(c driver.Copy, way Direction) error {
+	j.touch(way)
 	side := &c.To
 	if way == ToDevice {
 		side = &c.From

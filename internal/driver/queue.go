@@ -90,7 +90,8 @@ type Box struct {
 	RowPitch, SlicePitch int
 }
 
-// GoCopier is a Commander whose copies reach Go memory, which the caller pins.
+// GoCopier is a Commander whose copies reach Go memory, which the caller pins. As NVIDIA's
+// OpenCL does, Submit may read that memory at once, or wait for the copy.
 type GoCopier interface{ CopiesGoMemory() }
 
 func (Marker) command() {}
