@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/weft/weft/backends/internal/native"
 	"github.com/weft/weft/backends/vulkan/internal/shader"
 	"github.com/weft/weft/backends/vulkan/internal/vk"
 	"github.com/weft/weft/internal/driver"
@@ -29,6 +30,27 @@ func (k *kernel) Native() driver.Handles {
 		"VkPipeline": uintptr(k.pipelines[k.Block]), "VkPipelineLayout": uintptr(k.layout.Pipeline),
 		"VkDescriptorSetLayout": uintptr(k.layout.Set),
 	}
+}
+
+// pipeline returns the kernel's pipeline for a size of workgroup that it allows.
+func (k *kernel) pipeline(block [3]int) (vk.Pipeline, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if p, ok := k.pipelines[block]; ok {
+		return p, nil
+	}
+	s := vk.Shader{Code: k.code, Entry: k.Name, Layout: k.layout}
+	for axis, id := range k.BlockIDs {
+		if id >= 0 && !slices.Contains(k.BlockIDs[:axis], id) {
+			s.Constants = append(s.Constants, vk.Constant{ID: uint32(id), Value: uint32(block[axis])})
+		}
+	}
+	defer native.KeepSignals()()
+	p, err := k.device.newPipeline(s)
+	if err == nil {
+		k.pipelines[block] = p
+	}
+	return p, err
 }
 
 func (k *kernel) dispatch(b *batch, c driver.Dispatch) error {

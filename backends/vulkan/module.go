@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/weft/weft/backends/internal/native"
 	"github.com/weft/weft/backends/vulkan/internal/shader"
 	"github.com/weft/weft/backends/vulkan/internal/vk"
 	"github.com/weft/weft/internal/driver"
@@ -24,7 +23,7 @@ func (d *device) Build(_ driver.Capability, code []byte, options []string) (driv
 		err = admit(parsed, d.gpu.Properties)
 	}
 	if err != nil {
-		return nil, vk.Refusal(err.Error())
+		return nil, &driver.Error{Call: "checking SPIR-V", Code: -1, Name: "invalid module", Kind: driver.ErrBuild, Log: err.Error()}
 	}
 	m := module{}
 	for _, entry := range parsed.Entries {
@@ -58,29 +57,10 @@ func (m module) Kernel(name string) (driver.Kernel, error) {
 
 func (m module) Free() error {
 	for _, k := range m {
-		_ = k.device.destroyPipelines(slices.Collect(maps.Values(k.pipelines))) // it cannot fail
+		for _, pipeline := range k.pipelines {
+			k.device.gpu.DestroyPipeline(pipeline)
+		}
 		k.device.gpu.DestroyLayout(k.layout)
 	}
 	return nil
-}
-
-// pipeline returns the kernel's pipeline for a size of workgroup that it allows.
-func (k *kernel) pipeline(block [3]int) (vk.Pipeline, error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if p, ok := k.pipelines[block]; ok {
-		return p, nil
-	}
-	s := vk.Shader{Code: k.code, Entry: k.Name, Layout: k.layout}
-	for axis, id := range k.BlockIDs {
-		if id >= 0 && !slices.Contains(k.BlockIDs[:axis], id) {
-			s.Constants = append(s.Constants, vk.Constant{ID: uint32(id), Value: uint32(block[axis])})
-		}
-	}
-	defer native.KeepSignals()()
-	p, err := k.device.newPipeline(s)
-	if err == nil {
-		k.pipelines[block] = p
-	}
-	return p, err
 }

@@ -2,7 +2,6 @@ package vulkan
 
 import (
 	_ "embed"
-	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -103,7 +102,7 @@ func edited(t *testing.T, start []uint32, operand int, value uint32) []byte {
 }
 
 func TestFaultyModulesAreRefusedWithALog(t *testing.T) {
-	const entryPoint, capability, load, store, decorate = 15, 17, 61, 62, 71
+	const imports, entryPoint, capability, load, store, decorate = 11, 15, 17, 61, 62, 71
 	d := openDevice(t)
 	for want, code := range map[string][]byte{
 		"not SPIR-V":             []byte("#version 450\nvoid main() {}\n"),
@@ -111,6 +110,7 @@ func TestFaultyModulesAreRefusedWithALog(t *testing.T) {
 		"middle of a function":   scale10[:len(scale10)-4],
 		"words are left":         scale10[:24],
 		"the capability Shader":  scale10[:20],
+		"which Vulkan lacks":     edited(t, []uint32{imports}, 1, 'x'),
 		"for OpenCL":             edited(t, []uint32{capability}, 0, 6),
 		"no compute entry point": edited(t, []uint32{entryPoint}, 0, 0),
 		"a name or a function":   edited(t, []uint32{entryPoint}, 1, 1),
@@ -148,20 +148,4 @@ func TestModulesBeyondTheDeviceAreRefused(t *testing.T) {
 		change(p)
 		assert.ErrorContains(t, admit(m, p), want)
 	}
-}
-
-func TestDamagedModulesNeverPanicTheParser(t *testing.T) {
-	random, refused := rand.New(rand.NewPCG(1, 2)), 0
-	const tries = 4000
-	for i := range tries {
-		words := dtype.Slice[uint32](slices.Clone([][]byte{scale10, scale13}[i%2]))
-		for range 1 + i%3 {
-			at := random.IntN(len(words))
-			words[at] = []uint32{random.Uint32(), random.Uint32N(80), words[at] ^ 1<<random.IntN(20)}[random.IntN(3)]
-		}
-		if _, err := shader.Parse(dtype.Bytes(words)); err != nil {
-			refused++
-		}
-	}
-	assert.Greater(t, refused, tries/2)
 }

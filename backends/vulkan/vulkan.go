@@ -80,7 +80,13 @@ func usable(found []*vk.Properties) (devices []*vk.Properties, err error) {
 		return nil, errors.Join(faults...)
 	}
 	order := func(p *vk.Properties) int {
-		return slices.Index([]bool{p.Discrete, !p.Software, true}, true)
+		switch {
+		case p.Discrete:
+			return 0
+		case p.Software:
+			return 2
+		}
+		return 1
 	}
 	slices.SortStableFunc(devices, func(a, b *vk.Properties) int { return cmp.Compare(order(a), order(b)) })
 	return devices, nil

@@ -50,6 +50,7 @@ const (
 	opCompositeConstruct    = 80
 	opCompositeExtract      = 81
 	opCompositeInsert       = 82
+	opImageWrite            = 99
 	opConvertFToU           = 109
 	opBitCount              = 205
 	opControlBarrier        = 224
@@ -114,7 +115,7 @@ func resultOf(op uint32, inFunction bool) int {
 		return 0
 	case opUndef, opExtInst, opFunction, opVariable:
 		return 1
-	case opNop, opLine, opNoLine, opFunctionEnd, opStore, opCopyMemory, opControlBarrier, opMemoryBarrier,
+	case opNop, opLine, opNoLine, opFunctionEnd, opStore, opCopyMemory, opImageWrite, opControlBarrier, opMemoryBarrier,
 		opAtomicStore, opLoopMerge, opSelectionMerge, opCooperativeStore:
 		return -1
 	}

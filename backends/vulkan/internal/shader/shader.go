@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Module is what a module declares.
@@ -93,6 +94,11 @@ func Parse(code []byte) (*Module, error) {
 	}
 	if !slices.Contains(m.Capabilities, capabilityShader) || len(x.all(opMemoryModel)) != 1 {
 		return nil, errors.New("it must declare the capability Shader, and one memory model")
+	}
+	for _, in := range x.all(opExtInstImport) {
+		if name, _ := text(in.from(1)); name != "GLSL.std.450" && !strings.HasPrefix(name, "NonSemantic.") {
+			return nil, fmt.Errorf("it imports the instructions %q, which Vulkan lacks", name)
+		}
 	}
 	if m.Entries, err = x.entries(); err != nil {
 		return nil, err

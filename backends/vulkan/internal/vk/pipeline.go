@@ -4,7 +4,6 @@ import (
 	"unsafe"
 
 	"github.com/weft/weft/backends/internal/native"
-	"github.com/weft/weft/internal/driver"
 )
 
 var (
@@ -103,9 +102,3 @@ func (d *Device) contents(cache pipelineCache) []byte {
 
 // DestroyPipeline destroys a pipeline that no work is using.
 func (d *Device) DestroyPipeline(p Pipeline) { destroyPipeline.Call(d.Handle, uintptr(p), 0) }
-
-// Refusal is the error for code that is too faulty to show to a driver.
-func Refusal(log string) error {
-	const invalidShader = -1000012000
-	return &driver.Error{Call: createShaderModule.Name, Code: invalidShader, Name: failures[invalidShader].name, Kind: driver.ErrBuild, Log: log}
-}
