@@ -19,7 +19,7 @@ func inPairs(t *testing.T, test func(from, to rig)) {
 					t.Skip("they are different cards")
 				}
 				if name == from.name {
-					to = to.fresh()
+					to = nthRig(t, name, 1)
 				}
 				test(from, to)
 			})

@@ -11,7 +11,8 @@ import (
 //
 // A call that queues a command returns its event without waiting for it, or an error if the command is
 // refused. Its last arguments are events to wait for, of any queue and any device. A command fails if one
-// of those does.
+// of those does. What only the driver can refuse, such as a kernel's arguments, fails in the event instead
+// if the command had to be held back for earlier ones.
 type Queue command.Queue
 
 // QueueOption is a setting for NewQueue.

@@ -16,7 +16,7 @@ import (
 
 var deviceNames = []string{"cpu", "cuda", "opencl", "vulkan"}
 
-// opened has one device of each name for all the tests, since opening a GPU is slow.
+// opened has the devices that tests share, since opening a GPU is slow.
 var opened sync.Map
 
 // rig is a test on one device.
@@ -28,7 +28,13 @@ type rig struct {
 
 func newRig(t *testing.T, name string) rig {
 	t.Helper()
-	once, _ := opened.LoadOrStore(name, sync.OnceValues(func() (*backends.Device, error) { return backends.Open(name) }))
+	return nthRig(t, name, 0)
+}
+
+// nthRig returns the rig of one of several opens of a device.
+func nthRig(t *testing.T, name string, n int) rig {
+	t.Helper()
+	once, _ := opened.LoadOrStore([2]any{name, n}, sync.OnceValues(func() (*backends.Device, error) { return backends.Open(name) }))
 	dev, err := once.(func() (*backends.Device, error))()
 	switch {
 	case err != nil && name == "cuda":
