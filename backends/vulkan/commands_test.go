@@ -87,11 +87,11 @@ func TestTwoDevicesShareMemoryAndASemaphore(t *testing.T) {
 	if can.Has(driver.ExportSemaphore | driver.ImportSemaphore) {
 		signal, err := giver.NewSemaphore()
 		require.NoError(t, err)
-		defer signal.Free()
+		defer func() { assert.NoError(t, signal.Free()) }()
 		fd, _ := exported(t, signal)
 		wait, err := taker.ImportSemaphore(fd)
 		require.NoError(t, err)
-		defer wait.Free()
+		defer func() { assert.NoError(t, wait.Free()) }()
 		submitted(t, giver.main, driver.Signal{Semaphore: signal})
 		submitted(t, taker.main, driver.Signal{Semaphore: wait, Wait: true})
 	} else {

@@ -17,14 +17,15 @@ import (
 	"github.com/weft/weft/internal/testenv"
 )
 
-const validationLayer = "VK_LAYER_KHRONOS_validation"
+// inValidation is set for the process that TestValidationLayerReportsNothing starts.
+const inValidation = "WEFT_TEST_VALIDATED"
 
 // validated returns what tests print under the validation layer. That takes another process, since the
 // layer belongs to the instance.
 func validated(t *testing.T, d *device, flags ...string) (string, error) {
 	t.Helper()
 	tests := exec.CommandContext(t.Context(), os.Args[0], flags...)
-	tests.Env = append(os.Environ(), "VK_INSTANCE_LAYERS="+validationLayer,
+	tests.Env = append(os.Environ(), inValidation+"=1", "VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation",
 		"VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT")
 	if d.gpu.Features.Has(vk.Matrices) {
 		// A layer that is older than cooperative matrices says that it does not know their structure.
@@ -47,7 +48,7 @@ func TestValidationLayerReportsNothing(t *testing.T) {
 
 func needValidation(t *testing.T) {
 	t.Helper()
-	if os.Getenv("VK_INSTANCE_LAYERS") != validationLayer {
+	if os.Getenv(inValidation) == "" {
 		t.Skip("TestValidationLayerReportsNothing runs this")
 	}
 }

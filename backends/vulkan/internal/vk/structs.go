@@ -31,7 +31,7 @@ type memoryBarrier struct {
 
 type applicationInfo struct {
 	sType       uint32
-	pNext       unsafe.Pointer
+	_           unsafe.Pointer
 	_           [16]byte
 	pEngineName *byte
 	_           [4]byte
@@ -50,7 +50,7 @@ type instanceCreateInfo struct {
 
 type deviceQueueCreateInfo struct {
 	sType            uint32
-	pNext            unsafe.Pointer
+	_                unsafe.Pointer
 	_                [4]byte
 	queueFamilyIndex uint32
 	queueCount       uint32
@@ -96,7 +96,7 @@ type semaphoreCreateInfo struct {
 
 type queryPoolCreateInfo struct {
 	sType      uint32
-	pNext      unsafe.Pointer
+	_          unsafe.Pointer
 	_          [4]byte
 	queryType  uint32
 	queryCount uint32
@@ -113,7 +113,7 @@ type bufferCreateInfo struct {
 
 type shaderModuleCreateInfo struct {
 	sType    uint32
-	pNext    unsafe.Pointer
+	_        unsafe.Pointer
 	_        [8]byte
 	codeSize uintptr
 	pCode    *uint32
@@ -121,7 +121,7 @@ type shaderModuleCreateInfo struct {
 
 type pipelineCacheCreateInfo struct {
 	sType           uint32
-	pNext           unsafe.Pointer
+	_               unsafe.Pointer
 	_               [8]byte
 	initialDataSize uintptr
 	pInitialData    unsafe.Pointer
@@ -167,7 +167,7 @@ type pushConstantRange struct {
 
 type pipelineLayoutCreateInfo struct {
 	sType                  uint32
-	pNext                  unsafe.Pointer
+	_                      unsafe.Pointer
 	_                      [4]byte
 	setLayoutCount         uint32
 	pSetLayouts            *DescriptorSetLayout
@@ -182,7 +182,7 @@ type descriptorPoolSize struct {
 
 type descriptorPoolCreateInfo struct {
 	sType         uint32
-	pNext         unsafe.Pointer
+	_             unsafe.Pointer
 	_             [4]byte
 	maxSets       uint32
 	poolSizeCount uint32
@@ -207,7 +207,7 @@ type descriptorSetLayoutBinding struct {
 
 type descriptorSetLayoutCreateInfo struct {
 	sType        uint32
-	pNext        unsafe.Pointer
+	_            unsafe.Pointer
 	_            [4]byte
 	bindingCount uint32
 	pBindings    *descriptorSetLayoutBinding
@@ -227,7 +227,7 @@ type writeDescriptorSet struct {
 
 type commandPoolCreateInfo struct {
 	sType            uint32
-	pNext            unsafe.Pointer
+	_                unsafe.Pointer
 	flags            uint32
 	queueFamilyIndex uint32
 }
