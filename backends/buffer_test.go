@@ -58,7 +58,7 @@ func TestALongTransferOfStructs(t *testing.T) {
 		Alive    bool
 		Charge   [5]int8
 	}
-	want := make([]particle, 500_001) // several chunks of staging, which no element fills evenly
+	want := make([]particle, 1_000_001) // several chunks of staging, which no element fills evenly
 	for i := range want {
 		want[i] = particle{Position: [3]float32{float32(i), 1, 2}, ID: uint16(i), Alive: i%3 == 0}
 	}

@@ -45,6 +45,7 @@ type device struct {
 // Open returns a CPU device for Weft's own packages. Programs use backends.Open.
 func Open(options driver.Options) driver.Device {
 	d := &device{isa: amd64.Detect(), target: target.Interpreter(), threads: max(options.Threads, 0)}
+	d.queue.device = d
 	if d.isa != amd64.None {
 		d.target = target.Target{VectorBytes: d.isa.VectorBytes(), Registers: d.isa.Registers(), Zen: amd64.IsZen()}
 	}

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"fmt"
+	"math"
 	"sync"
 	"time"
 
@@ -11,9 +12,9 @@ import (
 // epoch is the zero of the clock that events are timed by.
 var epoch = time.Now()
 
-func (d *device) Queue() driver.Queue               { return &d.queue }
-func (*device) NewQueue(bool) (driver.Queue, error) { return new(queue), nil }
-func (*device) CopiesGoMemory()                     {}
+func (d *device) Queue() driver.Queue                 { return &d.queue }
+func (d *device) NewQueue(bool) (driver.Queue, error) { return &queue{device: d}, nil }
+func (*device) CopiesGoMemory()                       {}
 
 func (*device) Native(m driver.Memory) driver.Handles {
 	if m.Size == 0 {
@@ -41,6 +42,8 @@ func (buffer) Free() error             { return nil }
 
 // queue is a chain of goroutines, one for each command that has not finished.
 type queue struct {
+	device *device
+
 	mu   sync.Mutex
 	last *event
 }
@@ -50,7 +53,7 @@ func (q *queue) Submit(c driver.Command, after []driver.Event) (driver.Event, er
 	switch c := c.(type) {
 	case driver.Marker:
 	case driver.Copy:
-		run = c.OnHost
+		run = func() { c.OnHost(q.device.threadsFor(math.MaxInt)) }
 	default:
 		return nil, fmt.Errorf("cpu: %T is %w", c, driver.ErrUnsupported)
 	}

@@ -2,12 +2,13 @@ package command
 
 import (
 	"cmp"
+	"runtime"
 
 	"github.com/weft/weft/internal/driver"
 )
 
 // chunkBytes is how much of a blocking transfer is staged at once, while the bus moves the last part.
-const chunkBytes = 4 << 20
+const chunkBytes = 8 << 20
 
 // Direction says which way a transfer goes.
 type Direction bool
@@ -126,7 +127,7 @@ func (j *job) transfer(c driver.Copy, way Direction) error {
 		return func() error {
 			return block.mapped(func(data []byte) {
 				*side = packed(onHost(data), staging)
-				staging.OnHost()
+				staging.OnHost(runtime.GOMAXPROCS(0))
 			})
 		}
 	}

@@ -96,13 +96,3 @@ type GoCopier interface{ CopiesGoMemory() }
 
 func (Marker) command() {}
 func (Copy) command()   {}
-
-// OnHost makes a copy between two boxes of Go memory.
-func (c Copy) OnHost() {
-	for z := range c.Slices {
-		for y := range c.Rows {
-			to, from := z*c.To.SlicePitch+y*c.To.RowPitch, z*c.From.SlicePitch+y*c.From.RowPitch
-			copy(c.To.Host[to:to+c.Bytes], c.From.Host[from:])
-		}
-	}
-}

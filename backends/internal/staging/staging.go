@@ -5,15 +5,14 @@ package staging
 import (
 	"runtime"
 	"sync"
+
+	"github.com/weft/weft/internal/driver"
 )
 
 // StageBytes is the size of a stage that keeps a PCIe bus busy.
 const StageBytes = 8 << 20
 
-const (
-	stageAlign    = 256
-	copyPartBytes = 1 << 20 // the least that is worth a goroutine
-)
+const stageAlign = 256
 
 // Bus queues copies between the stages and device addresses, in the device's own queue.
 type Bus interface {
@@ -51,7 +50,7 @@ func (s *Stages) Upload(dst uint64, src []byte) error {
 		}
 		space := s.stages[s.current][s.used : s.used+n]
 		s.used += (n + stageAlign - 1) &^ (stageAlign - 1)
-		copyInParallel(space, src[:n])
+		driver.CopyInParallel(space, src[:n], runtime.GOMAXPROCS(0))
 		if err := s.bus.Upload(dst, space); err != nil {
 			return err
 		}
@@ -105,22 +104,6 @@ func (s *Stages) empty(stage int, dst []byte) error {
 	if err := s.bus.Wait(stage); err != nil {
 		return err
 	}
-	copyInParallel(dst, s.stages[stage][:len(dst)])
+	driver.CopyInParallel(dst, s.stages[stage][:len(dst)], runtime.GOMAXPROCS(0))
 	return nil
-}
-
-// copyInParallel is copy for slices of one length. One core moves a fraction of what the bus can.
-func copyInParallel(dst, src []byte) {
-	if len(src) < 2*copyPartBytes {
-		copy(dst, src)
-		return
-	}
-	parts := min(len(src)/copyPartBytes, runtime.GOMAXPROCS(0))
-	var others sync.WaitGroup
-	for i := 1; i < parts; i++ {
-		from, to := i*len(src)/parts, (i+1)*len(src)/parts
-		others.Go(func() { copy(dst[from:to], src[from:to]) })
-	}
-	copy(dst, src[:len(src)/parts])
-	others.Wait()
 }
