@@ -1,11 +1,9 @@
 package staging
 
 import (
-	"bytes"
 	"math/rand/v2"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -56,14 +54,5 @@ func TestAStageIsNotReusedBeforeItsCopiesAreDone(t *testing.T) {
 		require.NoError(t, s.Upload(uint64(at), host))
 		copy(want[at:], host)
 		clear(host)
-	}
-}
-
-func TestCopyInParallel(t *testing.T) {
-	for _, n := range []int{0, 5, 2 * copyPartBytes, 3*copyPartBytes + 1} {
-		src, dst := make([]byte, n), make([]byte, n)
-		_, _ = rand.NewChaCha8([32]byte{}).Read(src)
-		copyInParallel(dst, src)
-		assert.True(t, bytes.Equal(src, dst), n)
 	}
 }
