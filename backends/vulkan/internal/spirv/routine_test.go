@@ -21,7 +21,8 @@ func awkward(f format) []byte {
 	rng := rand.New(rand.NewPCG(1, 2))
 	data := make([]byte, 3*samples*f.float.Size())
 	for i := range 3 * samples {
-		sparse := uint64(1)<<rng.IntN(f.fraction) | uint64(1)<<rng.IntN(f.fraction)
+		sparse := uint64(1) << rng.IntN(f.fraction)
+		sparse |= sparse >> rng.IntN(f.fraction)
 		fraction := []uint64{0, sparse, -sparse, f.unit() - 1, rng.Uint64(), rng.Uint64(), rng.Uint64() >> rng.IntN(64)}[rng.IntN(7)]
 		exponent := []int{0, 2*f.bias + 1, rng.IntN(4), rng.IntN(2 * f.bias), f.bias - rng.IntN(f.width), f.bias + rng.IntN(4)}[rng.IntN(6)]
 		bits := rng.Uint64()&f.signBit() | uint64(exponent)<<f.fraction | fraction&(f.unit()-1)
