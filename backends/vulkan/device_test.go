@@ -106,7 +106,7 @@ func TestRunAllocatesNothingAndCanBeCancelled(t *testing.T) {
 	assert.Zero(t, testing.AllocsPerRun(100, func() {
 		assert.NoError(t, d.Run(ctx, calls, memory, scalars))
 		for reached := uint64(0); reached < d.main.last(); runtime.Gosched() {
-			reached, _ = d.main.timeline.reached()
+			reached, _ = d.main.timeline.reached(&d.main.poller)
 		}
 	}))
 	assert.Len(t, slices.Concat(d.main.running, d.main.idle), 1, "one command buffer serves")

@@ -27,6 +27,7 @@ type queue struct {
 
 	mu        sync.Mutex
 	pool      vk.CommandPool
+	poller    vk.Poller
 	submitted uint64
 	running   []*batch // the last of those submitted, the oldest first
 	idle      []*batch
@@ -95,7 +96,7 @@ func (q *queue) take() (*batch, error) {
 		}
 	}
 	if len(q.idle) == 0 {
-		reached, err := q.timeline.reached()
+		reached, err := q.timeline.reached(&q.poller)
 		if err != nil {
 			return nil, err
 		}

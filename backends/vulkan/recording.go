@@ -30,6 +30,7 @@ type recording struct {
 	mu       sync.Mutex
 	programs []*program // indirect ones, from the first run on
 	replays  *replays
+	poller   vk.Poller
 	hazards  hazards
 	barriers []bool // of this run
 	words    []byte
@@ -139,7 +140,7 @@ func (r *recording) compile() error {
 // idleReplay returns the replay that was used longest ago, or a new one if that is still running.
 func (r *recording) idleReplay() (*replay, error) {
 	q, list := r.device.main, r.replays.list
-	reached, err := q.timeline.reached()
+	reached, err := q.timeline.reached(&r.poller)
 	if err != nil {
 		return nil, err
 	}

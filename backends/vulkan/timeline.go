@@ -34,12 +34,13 @@ func (t *timeline) release() {
 	}
 }
 
-func (t *timeline) reached() (uint64, error) { return t.gpu.Value(t.semaphore) }
+func (t *timeline) reached(p *vk.Poller) (uint64, error) { return t.gpu.Value(t.semaphore, p) }
 
 // wait does not poll a software device, whose threads need the processor.
 func (t *timeline) wait(value uint64) error {
+	var poller vk.Poller
 	for start := time.Now(); !t.gpu.Software && time.Since(start) < spinTime; {
-		if reached, err := t.reached(); err != nil || reached >= value {
+		if reached, err := t.reached(&poller); err != nil || reached >= value {
 			return err
 		}
 	}

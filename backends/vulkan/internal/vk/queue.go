@@ -2,7 +2,6 @@ package vk
 
 import (
 	"math"
-	"sync"
 	"unsafe"
 )
 
@@ -69,18 +68,14 @@ func (d *Device) newSemaphore(kind unsafe.Pointer) (Semaphore, error) {
 // DestroySemaphore destroys a semaphore that no work is using.
 func (d *Device) DestroySemaphore(s Semaphore) { destroySemaphore.Call(d.Handle, uintptr(s), 0) }
 
-// poll is the space of one call of Value, which a wait repeats too often to allocate.
-type poll struct {
+// Poller reads timelines without allocating, since a wait does that again and again. The zero value is ready to use.
+type Poller struct {
 	args  [3]uintptr
 	value uint64
 }
 
-var polls = sync.Pool{New: func() any { return new(poll) }}
-
 // Value returns how far a timeline has got.
-func (d *Device) Value(timeline Semaphore) (uint64, error) {
-	p := polls.Get().(*poll)
-	defer polls.Put(p)
+func (d *Device) Value(timeline Semaphore, p *Poller) (uint64, error) {
 	p.args = [...]uintptr{d.Handle, uintptr(timeline), uintptr(unsafe.Pointer(&p.value))}
 	err := check(getCounterValue, getCounterValue.Apply(p.args[:]))
 	return p.value, err
