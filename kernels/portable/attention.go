@@ -112,13 +112,13 @@ func (a *attender) run() {
 			weights.at(0, weights.offset(0), offset(i)).Aligned(true).Store(weight)
 			added = added.Add(weight)
 		}
-		total.Set(total.Get().FMA(shrink, added))
+		total.Set(total.Get().MulAdd(shrink, added))
 		values.publish(0)
 		k.Barrier()
 		fresh := a.zeros(a.columns)
 		accumulate(fresh, values, weights, 0)
 		for i, sum := range sums {
-			sum.Set(sum.Get().FMA(shrink, fresh[i].Get()))
+			sum.Set(sum.Get().MulAdd(shrink, fresh[i].Get()))
 		}
 	})
 	a.finish(peak.Get(), a.across(total.Get(), ir.OpAdd), sums, values)
