@@ -13,6 +13,7 @@ import (
 	"github.com/weft/weft/backends/internal/devicetest"
 	"github.com/weft/weft/backends/internal/staging"
 	"github.com/weft/weft/backends/vulkan/internal/vk"
+	"github.com/weft/weft/internal/diskcache"
 	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/internal/testenv"
 )
@@ -96,6 +97,9 @@ func TestDiskCacheIsUsedAndRepaired(t *testing.T) {
 	if d.gpu.Lavapipe {
 		t.Skip("lavapipe's pipeline caches are empty")
 	}
+	// Opening has compiled a kernel already.
+	t.Setenv("WEFT_CACHE", t.TempDir())
+	d.cache = diskcache.Open()
 	devicetest.DiskCacheIsUsedAndRepaired(t, d)
 }
 
