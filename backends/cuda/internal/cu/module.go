@@ -57,7 +57,7 @@ func Compile(ptx string) (cubin []byte, err error) {
 	if err == nil {
 		err = cuLinkComplete.call(link, uintptr(unsafe.Pointer(&image)), uintptr(unsafe.Pointer(&size)))
 	}
-	// The linker's own complaints, such as a missing function, have no code of their own.
+	// Whatever the code, a log means that the PTX is at fault.
 	if e, ok := errors.AsType[*driver.Error](err); ok && job.log[0] != 0 {
 		e.Log, e.Kind = native.StringIn(job.log[:]), driver.ErrBuild
 	}
