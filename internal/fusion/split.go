@@ -26,6 +26,9 @@ func (g *Group) Split(l *Lowering, limit int) []*Group {
 		groups = append(groups, partial, combine.out)
 		if p == len(passes)-1 {
 			combine.store(perRow)
+			for _, i := range g.rowValues(perPoint) {
+				combine.keep(i)
+			}
 		}
 	}
 	if len(perPoint) > 0 {
@@ -34,6 +37,30 @@ func (g *Group) Split(l *Lowering, limit int) []*Group {
 		groups = append(groups, final.out)
 	}
 	return groups
+}
+
+// rowValues lists what the stores need at each point that is computed from reductions, and is the same
+// all along a row: a deviation, say, as the root of a variance.
+func (g *Group) rowValues(stores []Store) (values []int) {
+	varies, reduces, read := g.Varies(), make([]bool, len(g.Exprs)), make([]bool, len(g.Exprs))
+	roots := make([]int, len(stores))
+	for i, s := range stores {
+		roots[i], read[s.Value] = s.Value, true
+	}
+	needed := g.Needs(roots...)
+	for i, e := range g.Exprs {
+		reduces[i] = e.Kind == Reduce
+		for _, arg := range e.Args {
+			reduces[i] = reduces[i] || reduces[arg]
+			read[arg] = read[arg] || needed[i] && varies[i]&g.ReducedAxes() != 0
+		}
+	}
+	for i, e := range g.Exprs {
+		if read[i] && reduces[i] && e.Kind == Apply && varies[i]&g.ReducedAxes() == 0 {
+			values = append(values, i)
+		}
+	}
+	return values
 }
 
 // centres finds the sums and means of (x - mean(x))², and maps each to its mean. A split computes
@@ -63,7 +90,7 @@ type splitter struct {
 	g       *Group
 	l       *Lowering
 	centres map[int]int
-	known   map[int]*Buffer // the finished reductions, one element a row
+	known   map[int]*Buffer // the finished reductions and row values, one element a row
 
 	// The reduced axes before axis, and the chunks of axis, are kept axes of the chunked domain.
 	axis, chunk int
@@ -134,8 +161,7 @@ func (s *splitter) pass(pass []int, keep bool) (*Group, *copier) {
 	}
 	for _, i := range pass {
 		if keep {
-			s.known[i] = s.l.Scratch(g.Exprs[i].DType, g.Rows())
-			whole.out.Stores = append(whole.out.Stores, Store{s.known[i], whole.move(s.rowIndex()), whole.copies[i]})
+			whole.keep(i)
 		}
 	}
 	return chunks.out, whole
@@ -208,6 +234,13 @@ func (c *copier) copy(i int) int {
 	}
 	c.copies[i] = c.add(e)
 	return c.copies[i]
+}
+
+// keep stores an expression for each row, so that later groups load it.
+func (c *copier) keep(i int) {
+	value := c.copy(i)
+	c.known[i] = c.l.Scratch(c.g.Exprs[i].DType, c.g.Rows())
+	c.out.Stores = append(c.out.Stores, Store{c.known[i], c.move(c.rowIndex()), value})
 }
 
 func (c *copier) store(stores []Store) {
