@@ -67,6 +67,10 @@ var elementwiseEdges = []struct {
 		e.equal(x.Sub(x), nan, nan, 0) //nolint:gocritic // the point of the case
 		e.equal(each[float32](e, 1).AddScalar(1e8).SubScalar(1e8), 0)
 	}},
+	{"false negates to a negative zero", func(e edge) {
+		x := tensor.Cast[float32](tensor.Cast[bool](each[uint8](e, 0, 1))).Neg()
+		e.equal(x.DivInto(1), -inf, -1)
+	}},
 	{"scalars are exact", func(e edge) {
 		x := each[float32](e, 1)
 		e.equal(x.MulScalar(1.0/3), float64(math.Float32frombits(0x3eaaaaab)))

@@ -106,6 +106,10 @@ func (p *printer) arithmetic(v *ir.Value, i int) expr {
 	case ir.OpMin, ir.OpMax:
 		return p.extreme(v, i)
 	case ir.OpNeg:
+		if t.IsFloat() { // NVIDIA's OpenCL negates a converted bool as an integer, which loses the sign of zero
+			word := unsigned(t.Size())
+			return p.reinterpret(t, p.reinterpret(word, args[0])+" ^ "+p.literal(word, 1<<(8*t.Size()-1)))
+		}
 		return "-" + args[0]
 	case ir.OpNot:
 		if t == dtype.Bool {
