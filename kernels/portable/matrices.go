@@ -14,8 +14,8 @@ type matrixCore struct{ shape ir.MatrixShape }
 // matrixTable has the tilings for matrices of 16×16×16, the best for a large product first. They grow
 // and shrink with the matrices.
 var matrixTable = []tiling{
-	{2, 2, 64, 64, 32, 2},
 	{2, 2, 64, 64, 64, 1},
+	{2, 2, 64, 64, 32, 2},
 	{2, 4, 64, 64, 32, 1},
 	{4, 2, 64, 64, 32, 1},
 	{2, 2, 64, 64, 32, 1},

@@ -148,26 +148,28 @@ func (k kernel) stream(a, b *slab, stages int, batch, start, end *ir.Value, dept
 	publish := func(stage *ir.Value) {
 		a.publish(stage)
 		b.publish(stage)
-		k.Barrier()
 	}
 	zero := k.Const(ir.I32, 0)
 	fetch(start)
 	if stages == 1 {
 		k.For(start, end, a.depth, func(from *ir.Value) {
 			publish(zero)
-			fetch(from.Add(a.depth))
+			fetch(from.Add(a.depth)) // before the barrier, or compilers put it off to save registers
+			k.Barrier()
 			multiply(zero)
 			k.Barrier()
 		})
 		return
 	}
 	publish(zero)
+	k.Barrier()
 	current := k.Var(zero)
 	k.For(start, end, a.depth, func(from *ir.Value) {
 		stage := current.Get()
 		fetch(from.Add(a.depth))
 		multiply(stage)
 		publish(stage.Xor(1))
+		k.Barrier()
 		current.Set(stage.Xor(1))
 	})
 }
