@@ -25,8 +25,8 @@ func Elu[T tensor.Float](x tensor.Tensor[T], opts ...Option) tensor.Tensor[T] {
 
 // rectify returns α·f(x) where x is negative, and x elsewhere.
 func rectify(x *graph.Node, o options, alpha float64, f func(*graph.Node) *graph.Node) *graph.Node {
-	return compose.Widened(o.check(x, optAlpha), func(x *graph.Node) *graph.Node {
-		return graph.Select(compose.Lt(x, 0), compose.Mul(f(x), o.number(optAlpha, alpha)), x)
+	return compose.Widened(o.Check(x, optAlpha), func(x *graph.Node) *graph.Node {
+		return graph.Select(compose.Lt(x, 0), compose.Mul(f(x), o.Number(optAlpha, alpha)), x)
 	})
 }
 
@@ -60,10 +60,10 @@ func Softplus[T tensor.Float](x tensor.Tensor[T]) tensor.Tensor[T] {
 // the tiny results far below zero.
 func Gelu[T tensor.Float](x tensor.Tensor[T], opts ...Option) tensor.Tensor[T] {
 	o, form := options(opts), geluErf
-	if o.has(optApproximate) {
+	if o.Has(optApproximate) {
 		form = geluTanh
 	}
-	return wrap[T](compose.Widened(o.check(node(x), optApproximate), form))
+	return wrap[T](compose.Widened(o.Check(node(x), optApproximate), form))
 }
 
 func geluErf(x *graph.Node) *graph.Node {

@@ -12,7 +12,7 @@ import (
 // Flip reverses the order of the elements of x. It takes [Axes], by default all of them.
 func Flip[T tensor.Element](x tensor.Tensor[T], opts ...Option) tensor.Tensor[T] {
 	o := options(opts)
-	axes, bad := o.axesOrAll(o.check(node(x), optAxes))
+	axes, bad := o.AxesOrAll(o.Check(node(x), optAxes))
 	if bad != nil {
 		return wrap[T](bad)
 	}
@@ -27,7 +27,7 @@ func Flip[T tensor.Element](x tensor.Tensor[T], opts ...Option) tensor.Tensor[T]
 // default 0. To pad axes by different amounts, call it for each: the calls fuse.
 func Pad[T tensor.Element](x tensor.Tensor[T], before, after int, opts ...Option) tensor.Tensor[T] {
 	o := options(opts)
-	axes, bad := o.axesOrAll(o.check(node(x), optAxes, optFill))
+	axes, bad := o.AxesOrAll(o.Check(node(x), optAxes, optFill))
 	if bad != nil {
 		return wrap[T](bad)
 	}
@@ -35,7 +35,7 @@ func Pad[T tensor.Element](x tensor.Tensor[T], before, after int, opts ...Option
 	for _, axis := range axes {
 		front[axis], back[axis] = before, after
 	}
-	return wrap[T](graph.Pad(node(x), graph.Full(x.DType(), o.number(optFill, 0), nil), front, back))
+	return wrap[T](graph.Pad(node(x), graph.Full(x.DType(), o.Number(optFill, 0), nil), front, back))
 }
 
 // Concat joins xs along an existing axis. They must agree on the others.

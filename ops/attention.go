@@ -7,30 +7,31 @@ import (
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/compose"
 	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/ops/internal/option"
 	"github.com/weft/weft/tensor"
 )
 
 const (
-	optCausal     optionName = "Causal"
-	optMask       optionName = "Mask"
-	optPosition   optionName = "Position"
-	optScoreScale optionName = "ScoreScale"
+	optCausal     option.Name = "Causal"
+	optMask       option.Name = "Mask"
+	optPosition   option.Name = "Position"
+	optScoreScale option.Name = "ScoreScale"
 )
 
 // Causal lets each query of [Attention] see only the keys up to its own position.
-var Causal = Option{name: optCausal}
+var Causal = option.Flag(optCausal)
 
 // Position is the place of the first query among the keys of a [Causal] attention. It is a 0-d
 // tensor, data rather than shape, so that every step of a decoder runs the same plan.
 func Position[I tensor.Integer](position tensor.Tensor[I]) Option {
-	return Option{name: optPosition, tensor: node(position)}
+	return option.New(optPosition, node(position))
 }
 
 // Mask lets a query of [Attention] see only the keys for which it is true.
-func Mask(mask tensor.Tensor[bool]) Option { return Option{name: optMask, tensor: node(mask)} }
+func Mask(mask tensor.Tensor[bool]) Option { return option.New(optMask, node(mask)) }
 
 // ScoreScale multiplies the dot products of [Attention].
-func ScoreScale(scale float64) Option { return Option{name: optScoreScale, number: scale} }
+func ScoreScale(scale float64) Option { return option.New(optScoreScale, scale) }
 
 // Attention returns softmax(scale·q·kᵀ + bias)·v, as PyTorch's scaled_dot_product_attention does,
 // and never stores the scores. q is […, H, S, D], k is […, G, T, D], v is […, G, T, E], and the
@@ -47,7 +48,7 @@ func Attention[T tensor.Float](q, k, v tensor.Tensor[T], opts ...Option) tensor.
 
 func attention(q, k, v *graph.Node, o options) *graph.Node {
 	operands := []*graph.Node{q, k, v}
-	if bad := graph.Failed(o.check(q, optScoreScale, optMask, optBias, optCausal, optPosition), k, v); bad != nil {
+	if bad := graph.Failed(o.Check(q, optScoreScale, optMask, optBias, optCausal, optPosition), k, v); bad != nil {
 		return bad
 	}
 	ranks := []int{len(q.Shape()), len(k.Shape()), len(v.Shape())}
@@ -84,7 +85,7 @@ func attention(q, k, v *graph.Node, o options) *graph.Node {
 		bias = flatBatch(bias, batch, bias.Shape()[head])
 	}
 	y := graph.Attention(flatBatch(q, batch, heads), flatBatch(k, batch, shared[head]), flatBatch(v, batch, shared[head]),
-		bias, offset, o.number(optScoreScale, 1/math.Sqrt(float64(size))), o.has(optCausal))
+		bias, offset, o.Number(optScoreScale, 1/math.Sqrt(float64(size))), o.Has(optCausal))
 	return blame(graph.Reshape(y, scores.With(rank-1, v.Shape()[rank-1])[unused:]), operands...)
 }
 
@@ -105,33 +106,31 @@ func flatBatch(x *graph.Node, batch graph.Shape, heads int) *graph.Node {
 // scoreBias returns what the options add to scores of the given type and shape, or nil. It is not
 // broadcast, so that a small mask stays small.
 func scoreBias(o options, t graph.DType, scores graph.Shape) *graph.Node {
-	for _, name := range []optionName{optBias, optMask} {
-		if option, ok := o.find(name); ok && graph.Broadcast(option.tensor, scores).Err() != nil {
-			return graph.Failf(graph.ErrShape, []*graph.Node{option.tensor}, "%s does not broadcast to the scores, %v", name, scores)
+	for _, name := range []option.Name{optBias, optMask} {
+		if given := o.Tensor(name); given != nil && graph.Broadcast(given, scores).Err() != nil {
+			return graph.Failf(graph.ErrShape, []*graph.Node{given}, "%s does not broadcast to the scores, %v", name, scores)
 		}
 	}
-	bias, biased := o.find(optBias)
-	if biased && bias.tensor.DType() != t {
-		return graph.Failf(graph.ErrDType, []*graph.Node{bias.tensor}, "Bias is %v, not %v", bias.tensor.DType(), t)
+	bias, mask := o.Tensor(optBias), o.Tensor(optMask)
+	if bias != nil && bias.DType() != t {
+		return graph.Failf(graph.ErrDType, []*graph.Node{bias}, "Bias is %v, not %v", bias.DType(), t)
 	}
-	mask, masked := o.find(optMask)
-	if !masked {
-		return bias.tensor
+	if mask == nil {
+		return bias
 	}
-	if !biased {
-		bias.tensor = graph.Full(t, 0, nil)
+	if bias == nil {
+		bias = graph.Full(t, 0, nil)
 	}
-	return graph.Select(mask.tensor, bias.tensor, graph.Full(t, math.Inf(-1), nil))
+	return graph.Select(mask, bias, graph.Full(t, math.Inf(-1), nil))
 }
 
 // firstPosition returns the Position as an int32, saturated, or nil if there is none.
 func firstPosition(o options) *graph.Node {
-	option, ok := o.find(optPosition)
-	position := option.tensor
+	position := o.Tensor(optPosition)
 	switch {
-	case !ok:
+	case position == nil:
 		return nil
-	case len(position.Shape()) != 0 || !o.has(optCausal):
+	case len(position.Shape()) != 0 || !o.Has(optCausal):
 		return graph.Failf(graph.ErrArgument, []*graph.Node{position}, "Position takes a 0-d tensor, and needs Causal")
 	}
 	if t := position.DType(); t.Size() >= 4 && t != dtype.Int32 {

@@ -19,7 +19,7 @@ func Conv2D[T tensor.Float](x, w tensor.Tensor[T], opts ...Option) tensor.Tensor
 }
 
 func conv(x, w *graph.Node, axes int, o options) *graph.Node {
-	c, bad := newConvolution(o.check(x, optBias, optStride, optPadding, optDilation, optGroups), w, axes, o)
+	c, bad := newConvolution(o.Check(x, optBias, optStride, optPadding, optDilation, optGroups), w, axes, o)
 	if bad != nil {
 		return bad
 	}
@@ -44,11 +44,11 @@ func newConvolution(x, w *graph.Node, axes int, o options) (c convolution, bad *
 		return c, graph.Failf(graph.ErrShape, []*graph.Node{x, w},
 			"the input must be [N, C, %s], and the filters have as many axes", []string{"L", "H, W"}[axes-1])
 	}
-	slides, err := o.slides(axes, 1)
+	slides, err := slides(o, axes, 1)
 	if err != nil {
 		return c, graph.Fail(err, x, w)
 	}
-	c = convolution{x: x, w: w, groups: o.ints(optGroups, 1)[0]}
+	c = convolution{x: x, w: w, groups: o.Ints(optGroups, 1)[0]}
 	if axes == 1 {
 		x, w, slides = compose.Unsqueeze(x, 2), compose.Unsqueeze(w, 2), []slide{{stride: 1, dilation: 1}, slides[0]}
 	}
@@ -70,7 +70,7 @@ func (c convolution) finish(y *graph.Node, o options) *graph.Node {
 	if y.Err() != nil {
 		return blame(y, c.x, c.w)
 	}
-	if bias := o.operand(optBias, c.x, y.Shape()[3:]); bias != nil {
+	if bias := o.Operand(optBias, c.x, y.Shape()[3:]); bias != nil {
 		y = compose.Add(y, bias)
 	}
 	if y = graph.Permute(y, []int{0, 3, 1, 2}); len(c.x.Shape()) == 3 {

@@ -7,15 +7,16 @@ import (
 
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/compose"
+	"github.com/weft/weft/ops/internal/option"
 	"github.com/weft/weft/tensor"
 )
 
-const optOutputPadding optionName = "OutputPadding"
+const optOutputPadding option.Name = "OutputPadding"
 
 // OutputPadding lengthens the result of a transposed convolution at its end: one value for all
 // spatial axes, or one each.
 func OutputPadding(padding ...int) Option {
-	return Option{name: optOutputPadding, ints: slices.Clone(padding)}
+	return option.New(optOutputPadding, slices.Clone(padding))
 }
 
 // ConvTranspose1D is [ConvTranspose2D] for x [N, C, L] and the filters w [C, O/groups, K].
@@ -38,7 +39,7 @@ func ConvTranspose2D[T tensor.Float](x, w tensor.Tensor[T], opts ...Option) tens
 // whose positions are equal modulo the stride, a phase, use only every stride-th tap. So each phase
 // is a plain convolution of x, all are computed as the channels of one, and a view interleaves them.
 func convTranspose(x, w *graph.Node, axes int, o options) *graph.Node {
-	c, bad := newConvolution(o.check(x, optBias, optStride, optPadding, optOutputPadding, optDilation, optGroups), w, axes, o)
+	c, bad := newConvolution(o.Check(x, optBias, optStride, optPadding, optOutputPadding, optDilation, optGroups), w, axes, o)
 	if bad != nil {
 		return bad
 	}
@@ -47,7 +48,7 @@ func convTranspose(x, w *graph.Node, axes int, o options) *graph.Node {
 		return graph.Failf(graph.ErrShape, []*graph.Node{x, w},
 			"%d channels in %d groups do not fit filters for %d channels", x.Shape()[1], c.groups, channels)
 	}
-	extra, err := perAxis(optOutputPadding, o.ints(optOutputPadding, 0), 0, axes)
+	extra, err := perAxis(optOutputPadding, o.Ints(optOutputPadding, 0), 0, axes)
 	if err != nil {
 		return graph.Fail(err, x, w)
 	}

@@ -28,7 +28,7 @@ func CumMax[T tensor.Number](x tensor.Tensor[T], axis int) tensor.Tensor[T] {
 }
 
 func cumulative(op graph.Op, x *graph.Node, axis int, o options) *graph.Node {
-	if x = o.check(x, optSkipNaN); o.skipsNaN(x) {
+	if x = o.Check(x, optSkipNaN); skipsNaN(o, x) {
 		x = neutralNaN(op, x)
 	}
 	return graph.Scan(op, x, axis)

@@ -3,6 +3,7 @@ package ops
 import (
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/compose"
+	"github.com/weft/weft/ops/internal/option"
 	"github.com/weft/weft/ops/internal/registry"
 )
 
@@ -86,10 +87,10 @@ func reductionKernel(name string, op graph.Op, dtypes []graph.DType) registry.Ke
 }
 
 // asOptions turns a kernel's optional inputs into the options of the given names.
-func asOptions(inputs []*graph.Node, names ...optionName) options {
+func asOptions(inputs []*graph.Node, names ...option.Name) options {
 	o := make(options, len(inputs))
 	for i, input := range inputs {
-		o[i] = Option{name: names[i], tensor: input}
+		o[i] = option.New(names[i], input)
 	}
 	return o
 }

@@ -5,17 +5,18 @@ import (
 
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/compose"
+	"github.com/weft/weft/ops/internal/option"
 	"github.com/weft/weft/tensor"
 )
 
-const optSkipNaN optionName = "SkipNaN"
+const optSkipNaN option.Name = "SkipNaN"
 
 // SkipNaN makes a statistic leave out the elements that are NaN, as NumPy's nansum and its kin do.
 // If that leaves none, a sum is 0, a product 1, a position -1, and anything else NaN.
-var SkipNaN = Option{name: optSkipNaN}
+var SkipNaN = option.Flag(optSkipNaN)
 
 // skipsNaN reports whether x may have NaNs to leave out.
-func (o options) skipsNaN(x *graph.Node) bool { return o.has(optSkipNaN) && x.DType().IsFloat() }
+func skipsNaN(o options, x *graph.Node) bool { return o.Has(optSkipNaN) && x.DType().IsFloat() }
 
 // neutralNaN replaces each NaN by the value that changes no reduction by op.
 func neutralNaN(op graph.Op, x *graph.Node) *graph.Node {
@@ -28,7 +29,7 @@ func numbers(x *graph.Node, axes []int) *graph.Node { return countTrue(compose.E
 
 // statistic reduces x with op, and takes SkipNaN.
 func statistic(op graph.Op, x *graph.Node, o options) *graph.Node {
-	if !o.skipsNaN(x) {
+	if !skipsNaN(o, x) {
 		return reduce(x, o, primitive(op), optSkipNaN)
 	}
 	return reduce(x, o, func(x *graph.Node, axes []int) *graph.Node {
@@ -56,7 +57,7 @@ func varianceOfNumbers(x *graph.Node, axes []int, ddof float64) *graph.Node {
 
 // argExtreme finds the first position of a minimum or a maximum, and takes SkipNaN.
 func argExtreme(extreme graph.Op, x *graph.Node, o options) *graph.Node {
-	if !o.skipsNaN(x) {
+	if !skipsNaN(o, x) {
 		return reduce(x, o, positionOf(extreme), optSkipNaN)
 	}
 	return reduce(x, o, func(x *graph.Node, axes []int) *graph.Node {

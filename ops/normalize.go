@@ -29,7 +29,7 @@ func LogSoftmax[T tensor.Float](x tensor.Tensor[T], opts ...Option) tensor.Tenso
 
 // belowMax applies f to x less its maximum along the axes, in at least float32.
 func belowMax(x *graph.Node, o options, f func(d *graph.Node, axes []int) *graph.Node) *graph.Node {
-	axes, bad := o.axes(o.check(x, optAxes), -1)
+	axes, bad := o.Axes(o.Check(x, optAxes), -1)
 	if bad != nil {
 		return bad
 	}
@@ -70,11 +70,11 @@ func LayerNorm[T tensor.Float](x tensor.Tensor[T], opts ...Option) tensor.Tensor
 const defaultEpsilon = 1e-5
 
 func layerNorm(x *graph.Node, o options) *graph.Node {
-	axes, bad := o.axes(o.check(x, optAxes, optEpsilon, optScale, optBias), -1)
+	axes, bad := o.Axes(o.Check(x, optAxes, optEpsilon, optScale, optBias), -1)
 	if bad != nil {
 		return bad
 	}
-	epsilon := o.number(optEpsilon, defaultEpsilon)
+	epsilon := o.Number(optEpsilon, defaultEpsilon)
 	if !(epsilon >= 0) {
 		return graph.Failf(graph.ErrArgument, []*graph.Node{x}, "Epsilon is %v, and must be 0 or more", epsilon)
 	}
@@ -84,10 +84,10 @@ func layerNorm(x *graph.Node, o options) *graph.Node {
 	}
 	d, variance := center(compose.Widen(x), axes, 0)
 	y := compose.Mul(d, rsqrt(compose.Add(variance, epsilon)))
-	if scale := o.operand(optScale, x, lengths); scale != nil {
+	if scale := o.Operand(optScale, x, lengths); scale != nil {
 		y = compose.Mul(y, compose.Widen(graph.Reshape(scale, extent(x, axes))))
 	}
-	if bias := o.operand(optBias, x, lengths); bias != nil {
+	if bias := o.Operand(optBias, x, lengths); bias != nil {
 		y = compose.Add(y, compose.Widen(graph.Reshape(bias, extent(x, axes))))
 	}
 	return graph.Cast(y, x.DType())

@@ -6,20 +6,21 @@ import (
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/compose"
 	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/ops/internal/option"
 	"github.com/weft/weft/tensor"
 )
 
 const (
-	optCeilMode       optionName = "CeilMode"
-	optExcludePadding optionName = "ExcludePadding"
+	optCeilMode       option.Name = "CeilMode"
+	optExcludePadding option.Name = "ExcludePadding"
 )
 
 // CeilMode gives a pooling a last window that overhangs the end, if that starts before the end of
 // the input. The overhang counts for nothing.
-var CeilMode = Option{name: optCeilMode}
+var CeilMode = option.Flag(optCeilMode)
 
 // ExcludePadding makes [AvgPool] divide by the number of elements that are not padding.
-var ExcludePadding = Option{name: optExcludePadding}
+var ExcludePadding = option.Flag(optExcludePadding)
 
 // MaxPool returns the greatest element in each position of a window, or NaN if there is one. The
 // window has a length for each of the last axes of x: {3, 3} pools images [N, C, H, W], as PyTorch's
@@ -27,7 +28,7 @@ var ExcludePadding = Option{name: optExcludePadding}
 // [Padding], by default 0, with the least value of the type; and [CeilMode].
 func MaxPool[T tensor.Element](x tensor.Tensor[T], window []int, opts ...Option) tensor.Tensor[T] {
 	o := options(opts)
-	p, bad := newPooling(o.check(node(x), optStride, optDilation, optPadding, optCeilMode), window, o)
+	p, bad := newPooling(o.Check(node(x), optStride, optDilation, optPadding, optCeilMode), window, o)
 	if bad != nil {
 		return wrap[T](bad)
 	}
@@ -40,14 +41,14 @@ func MaxPool[T tensor.Element](x tensor.Tensor[T], window []int, opts ...Option)
 // [ExcludePadding], under which a window of nothing but padding gives NaN; and [CeilMode].
 func AvgPool[T tensor.Float](x tensor.Tensor[T], window []int, opts ...Option) tensor.Tensor[T] {
 	o := options(opts)
-	p, bad := newPooling(o.check(node(x), optStride, optPadding, optExcludePadding, optCeilMode), window, o)
+	p, bad := newPooling(o.Check(node(x), optStride, optPadding, optExcludePadding, optCeilMode), window, o)
 	if bad != nil {
 		return wrap[T](bad)
 	}
 	return wrap[T](blame(compose.Widened(node(x), func(x *graph.Node) *graph.Node {
 		count := graph.Full(x.DType(), 1, nil)
 		for i, axis := range p {
-			count = compose.Mul(count, graph.Cast(axis.counts(len(p)-1-i, o.has(optExcludePadding)), x.DType()))
+			count = compose.Mul(count, graph.Cast(axis.counts(len(p)-1-i, o.Has(optExcludePadding)), x.DType()))
 		}
 		return compose.Div(p.reduce(graph.OpSum, x, 0), count)
 	}), node(x)))
@@ -87,7 +88,7 @@ func newPooling(x *graph.Node, window []int, o options) (p pooling, bad *graph.N
 	if _, err := perAxis("the window", window, 1, len(window)); err != nil {
 		return nil, graph.Fail(err, x)
 	}
-	slides, err := o.slides(len(window), window...)
+	slides, err := slides(o, len(window), window...)
 	if err != nil {
 		return nil, graph.Fail(err, x)
 	}
@@ -95,7 +96,7 @@ func newPooling(x *graph.Node, window []int, o options) (p pooling, bad *graph.N
 		a := pooledAxis{slide: s, length: x.Shape()[lead+i], taps: window[i]}
 		padded := s.before + a.length + s.after
 		last := padded - a.span() // the latest start of a window
-		if further := last + shortfall(last, s.stride); o.has(optCeilMode) && further < s.before+a.length {
+		if further := last + shortfall(last, s.stride); o.Has(optCeilMode) && further < s.before+a.length {
 			last = further
 		}
 		if last < 0 {

@@ -26,7 +26,7 @@ func Median[T tensor.Float](x tensor.Tensor[T], opts ...Option) tensor.Tensor[T]
 }
 
 func quantile(x *graph.Node, q []float64, o options) *graph.Node {
-	axes, bad := o.axesOrAll(o.check(x, optAxes, optKeep, optSkipNaN))
+	axes, bad := o.AxesOrAll(o.Check(x, optAxes, optKeep, optSkipNaN))
 	if bad != nil {
 		return bad
 	}
@@ -37,7 +37,7 @@ func quantile(x *graph.Node, q []float64, o options) *graph.Node {
 	for axis, n := range x.Shape() {
 		if !slices.Contains(axes, axis) {
 			shape = append(shape, n)
-		} else if o.has(optKeep) {
+		} else if o.Has(optKeep) {
 			shape = append(shape, 1)
 		}
 	}
@@ -46,7 +46,7 @@ func quantile(x *graph.Node, q []float64, o options) *graph.Node {
 		return graph.Full(x.DType(), math.NaN(), shape)
 	}
 	rows := graph.Reshape(compose.MoveLast(x, axes...), graph.Shape{-1, n})
-	result := rowQuantiles(rows, floatVector(q), o.has(optSkipNaN))
+	result := rowQuantiles(rows, floatVector(q), o.Has(optSkipNaN))
 	return blame(graph.Reshape(compose.Transpose(result, nil), shape), x)
 }
 

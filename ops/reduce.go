@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/compose"
+	"github.com/weft/weft/ops/internal/option"
 	"github.com/weft/weft/tensor"
 )
 
@@ -81,12 +82,12 @@ func All[T tensor.Element](x tensor.Tensor[T], opts ...Option) tensor.Tensor[boo
 type reduction func(x *graph.Node, axes []int) *graph.Node
 
 // reduce applies f as the options say. The op takes the options in more as well as Axes and Keep.
-func reduce(x *graph.Node, o options, f reduction, more ...optionName) *graph.Node {
-	axes, bad := o.axesOrAll(o.check(x, append([]optionName{optAxes, optKeep}, more...)...))
+func reduce(x *graph.Node, o options, f reduction, more ...option.Name) *graph.Node {
+	axes, bad := o.AxesOrAll(o.Check(x, append([]option.Name{optAxes, optKeep}, more...)...))
 	switch {
 	case bad != nil:
 		return bad
-	case o.has(optKeep):
+	case o.Has(optKeep):
 		return f(x, axes)
 	}
 	return compose.Squeeze(f(x, axes), axes...)
@@ -148,10 +149,10 @@ func quantifier(op, ifEmpty graph.Op) reduction {
 // wideVariance returns the variance of x, in float32 if x is narrower.
 func wideVariance(x *graph.Node, o options) *graph.Node {
 	return reduce(compose.Widen(x), o, func(x *graph.Node, axes []int) *graph.Node {
-		if o.has(optSkipNaN) {
-			return varianceOfNumbers(x, axes, o.number(optDDof, 0))
+		if o.Has(optSkipNaN) {
+			return varianceOfNumbers(x, axes, o.Number(optDDof, 0))
 		}
-		_, v := center(x, axes, o.number(optDDof, 0))
+		_, v := center(x, axes, o.Number(optDDof, 0))
 		return v
 	}, optDDof, optSkipNaN)
 }

@@ -5,23 +5,24 @@ import (
 
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/compose"
+	"github.com/weft/weft/ops/internal/option"
 	"github.com/weft/weft/tensor"
 )
 
 const (
-	optDescending optionName = "Descending"
-	optSmallest   optionName = "Smallest"
-	optRight      optionName = "Right"
+	optDescending option.Name = "Descending"
+	optSmallest   option.Name = "Smallest"
+	optRight      option.Name = "Right"
 )
 
 // Descending makes [Sort] and [ArgSort] put the greatest element first. Equal ones keep their order.
-var Descending = Option{name: optDescending}
+var Descending = option.Flag(optDescending)
 
 // Smallest makes [TopK] take the least elements, the least first.
-var Smallest = Option{name: optSmallest}
+var Smallest = option.Flag(optSmallest)
 
 // Right makes [SearchSorted] find the place after any equal elements.
-var Right = Option{name: optRight}
+var Right = option.Flag(optRight)
 
 // Sort returns x sorted along one axis. The sort is stable, -0 equals 0, and NaN is greater than
 // any number. It takes [Axes], by default the last, and [Descending].
@@ -37,11 +38,11 @@ func ArgSort[T tensor.Element](x tensor.Tensor[T], opts ...Option) tensor.Tensor
 }
 
 func argSort(x *graph.Node, o options) (order *graph.Node, axis int) {
-	axis, bad := o.oneAxis(o.check(x, optAxes, optDescending))
+	axis, bad := oneAxis(o, o.Check(x, optAxes, optDescending))
 	if bad != nil {
 		return bad, 0
 	}
-	return blame(compose.ArgSort(x, axis, x.Shape()[axis], o.has(optDescending)), x), axis
+	return blame(compose.ArgSort(x, axis, x.Shape()[axis], o.Has(optDescending)), x), axis
 }
 
 // TopK returns the k greatest elements along one axis, the greatest first, and their positions. They
@@ -49,16 +50,16 @@ func argSort(x *graph.Node, o options) (order *graph.Node, axis int) {
 // [Smallest]. To read both results, first pass both to [tensor.Eval], which searches once.
 func TopK[T tensor.Element](x tensor.Tensor[T], k int, opts ...Option) (values tensor.Tensor[T], positions tensor.Tensor[int64]) {
 	n, o := node(x), options(opts)
-	axis, order := o.oneAxis(o.check(n, optAxes, optSmallest))
+	axis, order := oneAxis(o, o.Check(n, optAxes, optSmallest))
 	if order == nil {
-		order = blame(compose.ArgSort(n, axis, k, !o.has(optSmallest)), n)
+		order = blame(compose.ArgSort(n, axis, k, !o.Has(optSmallest)), n)
 	}
 	return wrap[T](graph.Gather(n, order, axis)), wrap[int64](graph.Cast(order, tensor.Int64))
 }
 
 // oneAxis is axes for an op that works along exactly one, by default the last.
-func (o options) oneAxis(x *graph.Node) (axis int, bad *graph.Node) {
-	axes, bad := o.axes(x, -1)
+func oneAxis(o options, x *graph.Node) (axis int, bad *graph.Node) {
+	axes, bad := o.Axes(x, -1)
 	switch {
 	case bad != nil:
 		return 0, bad
@@ -73,11 +74,11 @@ func (o options) oneAxis(x *graph.Node) (axis int, bad *graph.Node) {
 // [Right].
 func SearchSorted[T tensor.Element](sorted, values tensor.Tensor[T], opts ...Option) tensor.Tensor[int64] {
 	o, v := options(opts), node(values)
-	s := o.check(node(sorted), optRight)
+	s := o.Check(node(sorted), optRight)
 	if len(s.Shape()) != 1 || v.Err() != nil {
 		return wrap[int64](graph.Failf(graph.ErrShape, []*graph.Node{s, v}, "the sorted elements must have one axis"))
 	}
-	return wrap[int64](blame(graph.Cast(search(s, v, o.has(optRight)), tensor.Int64), s, v))
+	return wrap[int64](blame(graph.Cast(search(s, v, o.Has(optRight)), tensor.Int64), s, v))
 }
 
 // search is a binary search, which finds one bit of each place at each step.

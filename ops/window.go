@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/graph"
+	"github.com/weft/weft/ops/internal/option"
 )
 
 // slide says how a filter or a pooling window moves along one spatial axis.
@@ -14,16 +15,16 @@ type slide struct{ stride, dilation, before, after int }
 const longestStep = 1 << 24
 
 // slides reads Stride, Dilation and Padding for so many spatial axes.
-func (o options) slides(axes int, defaultStride ...int) ([]slide, error) {
-	stride, err := perAxis(optStride, o.ints(optStride, defaultStride...), 1, axes)
+func slides(o options, axes int, defaultStride ...int) ([]slide, error) {
+	stride, err := perAxis(optStride, o.Ints(optStride, defaultStride...), 1, axes)
 	if err != nil {
 		return nil, err
 	}
-	dilation, err := perAxis(optDilation, o.ints(optDilation, 1), 1, axes)
+	dilation, err := perAxis(optDilation, o.Ints(optDilation, 1), 1, axes)
 	if err != nil {
 		return nil, err
 	}
-	padding, err := perAxis(optPadding, o.ints(optPadding, 0), 0, axes, 2*axes)
+	padding, err := perAxis(optPadding, o.Ints(optPadding, 0), 0, axes, 2*axes)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +37,7 @@ func (o options) slides(axes int, defaultStride ...int) ([]slide, error) {
 
 // perAxis checks the values of a setting, which number 1 or one of counts, and repeats them to the
 // last of counts.
-func perAxis(name optionName, values []int, least int, counts ...int) ([]int, error) {
+func perAxis(name option.Name, values []int, least int, counts ...int) ([]int, error) {
 	counts = slices.Compact(append([]int{1}, counts...))
 	switch {
 	case !slices.Contains(counts, len(values)):
