@@ -1,20 +1,16 @@
 package cuda
 
 import (
-	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/weft/weft/backends"
 	"github.com/weft/weft/backends/cuda/internal/ptx"
 	"github.com/weft/weft/backends/cuda/internal/ptxas"
 	"github.com/weft/weft/backends/cuda/internal/target"
 	"github.com/weft/weft/internal/conformance"
-	wrapper "github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/internal/fusion"
 	"github.com/weft/weft/internal/ir"
@@ -23,23 +19,13 @@ import (
 	"github.com/weft/weft/kernels/portable"
 )
 
-// dryRun lowers as an NVIDIA GPU does, keeps the kernels by name, and runs nothing.
-type dryRun struct {
+// pretender lowers as an NVIDIA GPU does.
+type pretender struct {
 	driver.Device
-	gpu     device
-	kernels map[string][]*ir.Kernel
+	gpu device
 }
 
-func (d *dryRun) Lower(g *fusion.Group, l *fusion.Lowering) error { return d.gpu.Lower(g, l) }
-
-func (d *dryRun) Compile(kernels []*ir.Kernel) ([]driver.Program, error) {
-	for _, k := range kernels {
-		d.kernels[k.Name] = append(d.kernels[k.Name], k)
-	}
-	return make([]driver.Program, len(kernels)), nil
-}
-
-func (d *dryRun) Run(context.Context, []driver.Call, []driver.Memory, []uint64) error { return nil }
+func (d *pretender) Lower(g *fusion.Group, l *fusion.Lowering) error { return d.gpu.Lower(g, l) }
 
 // Every kernel that the conformance suite's template cases make must verify and translate, and a few
 // from each template must assemble; all of them would take minutes.
@@ -52,16 +38,11 @@ func TestEveryTemplateAssembles(t *testing.T) {
 				testenv.Missing(t, "this ptxas has dropped the architecture")
 			}
 			limits := portable.Limits{MaxThreads: 1024, SharedBytes: shared, ComputeUnits: 132, SubgroupSize: 32, MaxWorkgroups: maxGroups}
-			d := &dryRun{Device: simgpu.New(), kernels: map[string][]*ir.Kernel{}}
+			d := &pretender{Device: simgpu.New()}
 			d.gpu.target = target.Target{Limits: limits, Arch: arch}
-			opened := (*backends.Device)(wrapper.New(d))
-			for _, c := range conformance.Cases() {
-				if !c.Large && (strings.HasPrefix(c.Name, "template/") || strings.HasPrefix(c.Name, "primitive/index/")) {
-					_ = c.Run(opened) // its results are wrong, since nothing runs
-				}
-			}
-			require.Contains(t, d.kernels, "rows")
-			for name, kernels := range d.kernels {
+			made := conformance.TemplateKernels(d)
+			require.Contains(t, made, "rows")
+			for name, kernels := range made {
 				var modules []*ptx.Module
 				for _, k := range kernels {
 					require.NoError(t, ir.Verify(k))

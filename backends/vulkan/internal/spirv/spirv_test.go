@@ -2,7 +2,6 @@ package spirv
 
 import (
 	"bytes"
-	"context"
 	"encoding/binary"
 	"os/exec"
 	"slices"
@@ -12,9 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/weft/weft/backends"
 	"github.com/weft/weft/internal/conformance"
-	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/ir"
@@ -61,34 +58,13 @@ func TestEveryInstructionIsValid(t *testing.T) {
 	}
 }
 
-// dryRun keeps kernels by name, and runs nothing.
-type dryRun struct {
-	driver.Device
-	kernels map[string][]*ir.Kernel
-}
-
-func (d *dryRun) Compile(kernels []*ir.Kernel) ([]driver.Program, error) {
-	for _, k := range kernels {
-		d.kernels[k.Name] = append(d.kernels[k.Name], k)
-	}
-	return make([]driver.Program, len(kernels)), nil
-}
-
-func (d *dryRun) Run(context.Context, []driver.Call, []driver.Memory, []uint64) error { return nil }
-
 func TestEveryTemplateIsValid(t *testing.T) {
 	t.Parallel()
 	const picks = 6
 	testenv.Tool(t, "spirv-val")
-	d := &dryRun{Device: simgpu.New(), kernels: map[string][]*ir.Kernel{}}
-	opened := (*backends.Device)(device.New(d))
-	for _, c := range conformance.Cases() {
-		if !c.Large && (strings.HasPrefix(c.Name, "template/") || strings.HasPrefix(c.Name, "primitive/index/")) {
-			_ = c.Run(opened) // its results are wrong, since nothing runs
-		}
-	}
-	require.Contains(t, d.kernels, "rows")
-	for name, kernels := range d.kernels {
+	made := conformance.TemplateKernels(simgpu.New())
+	require.Contains(t, made, "rows")
+	for name, kernels := range made {
 		for run := range slices.Chunk(kernels, (len(kernels)+picks-1)/picks) {
 			validate(t, name, run[0], card)
 			validate(t, name, run[len(run)-1], software)

@@ -1,0 +1,38 @@
+package conformance
+
+import (
+	"context"
+	"strings"
+
+	"github.com/weft/weft/backends"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/driver"
+	"github.com/weft/weft/internal/ir"
+)
+
+// TemplateKernels returns, by name, the kernels that d makes for the cases that select each template.
+// It compiles and runs none, so an emitter can be checked where its hardware is missing.
+func TemplateKernels(d driver.Device) map[string][]*ir.Kernel {
+	dry := dryRun{d, map[string][]*ir.Kernel{}}
+	opened := (*backends.Device)(device.New(dry))
+	for _, c := range Cases() {
+		if !c.Large && (strings.HasPrefix(c.Name, "template/") || strings.HasPrefix(c.Name, "primitive/index/")) {
+			_ = c.Run(opened) // its results are wrong, since nothing runs
+		}
+	}
+	return dry.kernels
+}
+
+type dryRun struct {
+	driver.Device
+	kernels map[string][]*ir.Kernel
+}
+
+func (d dryRun) Compile(kernels []*ir.Kernel) ([]driver.Program, error) {
+	for _, k := range kernels {
+		d.kernels[k.Name] = append(d.kernels[k.Name], k)
+	}
+	return make([]driver.Program, len(kernels)), nil
+}
+
+func (dryRun) Run(context.Context, []driver.Call, []driver.Memory, []uint64) error { return nil }
