@@ -71,6 +71,10 @@ var elementwiseEdges = []struct {
 		x := tensor.Cast[float32](tensor.Cast[bool](each[uint8](e, 0, 1))).Neg()
 		e.equal(x.DivInto(1), -inf, -1)
 	}},
+	{"a zero that was an index keeps a product's sign", func(e edge) {
+		e.equal(each[float32](e, -2, 2).Mul(tensor.Arange[float32](0, 1, 1)).DivInto(1), -inf, inf)
+		e.equal(each[float32](e, -2, 2).Mul(tensor.Cast[float32](tensor.Arange[int32](0, 1, 1))).DivInto(1), -inf, inf)
+	}},
 	{"scalars are exact", func(e edge) {
 		x := each[float32](e, 1)
 		e.equal(x.MulScalar(1.0/3), float64(math.Float32frombits(0x3eaaaaab)))

@@ -99,6 +99,8 @@ func (e *emitter) routineFor(v *ir.Value) *routine {
 func (e *emitter) lane(v *ir.Value, args []id) id {
 	elem, from := v.Type.Elem, v.Args[0].Type.Elem
 	switch {
+	case v.Op == ir.OpConvert && e.target.FoldsZeros && elem.IsFloat() && from.IsInteger():
+		return e.convert(e.op(opBitwiseOr, from, args[0], e.convert(e.hiddenZero, dtype.Uint32, from)), from, elem)
 	case v.Op == ir.OpConvert:
 		return e.convert(args[0], from, elem)
 	case v.Op == ir.OpBitcast && elem.IsFloat() == from.IsFloat():

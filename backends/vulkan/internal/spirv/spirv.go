@@ -34,7 +34,7 @@ type Target struct {
 	SplitFMA bool
 	// ExactDivision says that its quotients and square roots are correctly rounded, which Vulkan does not promise.
 	ExactDivision bool
-	// FoldsZeros says that its compiler takes x + 0 for x, whatever the float controls are.
+	// FoldsZeros says that its compiler takes x + 0 for x and x·0 for 0, whatever the float controls are.
 	FoldsZeros bool
 }
 
