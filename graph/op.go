@@ -87,6 +87,8 @@ const (
 	OpAttention // see [Attention]; Ints: an [Attend], flattened
 	OpScan      // see [Scan]; Ints: the axis and the reduction
 	OpSort      // see [Sort]
+	OpResample  // see [Resample]; Ints: two [Taps], flattened
+	OpFFT       // see [FFT]
 
 	numOps
 )
@@ -208,6 +210,8 @@ var primitives = [numOps]struct {
 	OpConv:      {"conv", Heavy, 0, floats, 0},
 	OpScan:      {"scan", Heavy, 0, numbers, 0},
 	OpSort:      {"sort", Heavy, 0, integers, 0},
+	OpResample:  {"resample", Heavy, 0, floats, 0},
+	OpFFT:       {"fft", Heavy, 0, floats, 0},
 }
 
 func (op Op) String() string { return primitives[op].name }

@@ -116,7 +116,7 @@ type Bound struct {
 // their result. The rows are the group's first RowAxes axes, flattened, and the columns the one
 // axis that is left, or a single column if none is. The inner length is never zero.
 //
-// OpScan and OpSort are read as rows by columns too.
+// OpScan, OpSort, OpResample and OpFFT are read as rows by columns too.
 //
 // OpScatter has no domain or epilogue. Its operands are the destination, which already holds the
 // first input and is updated in place, the indices and the updates.
@@ -128,6 +128,20 @@ type Anchor struct {
 	Operands []View
 	RowAxes  int
 	Fault    Fault // of a scatter
+	// Producer computes the image of an OpResample, and the two parts of an OpFFT. Their buffers hold
+	// nothing, unless the template lowers it as the map that it is. It should rather evaluate it as it reads.
+	Producer *Group
+}
+
+// ProducerAxes returns the producer's axes that make up an axis of the operands, the outermost first.
+// There are several where a view needed more coordinates, and none for a length of 1.
+func (a *Anchor) ProducerAxes(axis int) (lo, hi int) {
+	for _, n := range a.Operands[0].Shape[:axis+1] {
+		for lo = hi; n > 1; hi++ {
+			n /= a.Producer.Shape[hi]
+		}
+	}
+	return lo, hi
 }
 
 // View is a strided array in a buffer. A matmul's or a convolution's operand may be stored as a

@@ -101,6 +101,12 @@ func step(n *graph.Node, e *graph.Expr, in []Array) (Array, error) {
 	case e.Op == graph.OpSort:
 		sortRows(out, in[0])
 		return out, nil
+	case e.Op == graph.OpResample:
+		resample(out, in, graph.TapsOf(e.Ints))
+		return out, nil
+	case e.Op == graph.OpFFT:
+		fourier(out, in[0], in[1])
+		return out, nil
 	default:
 		return out, fmt.Errorf("reference: cannot evaluate %v", e.Op)
 	}

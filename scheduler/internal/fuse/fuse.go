@@ -74,7 +74,9 @@ func Fuse(g *dag.Graph, l *fusion.Lowering) Result {
 		f.result.Groups = append(f.result.Groups, clearing(flags))
 	}
 	for _, g := range slices.Backward(f.groups) {
-		f.result.Groups = append(f.result.Groups, g.finish())
+		if !g.nested {
+			f.result.Groups = append(f.result.Groups, g.finish())
+		}
 	}
 	return f.result
 }
@@ -252,7 +254,7 @@ func (f *fuser) host(id int, uses []*use) *use {
 			first, alone = u, first == nil || u.group != first.group
 		}
 	}
-	if !alone || first.group.number < s.readFor || first.group.full() {
+	if !alone || first.group.number < s.readFor || first.group.full() || first.group.nested {
 		return nil
 	}
 	g, size := first.group, n.Shape.Size()
@@ -295,8 +297,8 @@ func (f *fuser) start(id int, buffer *fusion.Buffer) *use {
 	return g.root
 }
 
-func (f *fuser) newGroup(size int) (*group, *place) {
-	d, at := newDomain(size)
+func (f *fuser) newGroup(shape ...int) (*group, *place) {
+	d, at := newDomain(shape...)
 	g := &group{domain: d, number: len(f.groups), known: map[useKey]*use{}}
 	f.groups = append(f.groups, g)
 	return g, at

@@ -16,6 +16,8 @@ type group struct {
 	stores   []store
 	anchor   *fusion.Anchor
 	anchorAt *place
+	producer *group // of the anchor
+	nested   bool   // it is a producer, and so stays a map, with the axes of its results
 
 	cost    int
 	buffers int // those that it reads and writes, counting each use that is still open as one
@@ -62,6 +64,9 @@ func (g *group) full() bool {
 // finish lists the expressions, and lays out the domain.
 func (g *group) finish() *fusion.Group {
 	out := &fusion.Group{Anchor: g.anchor}
+	if g.producer != nil {
+		g.anchor.Producer = g.producer.finish()
+	}
 	scalars := map[int]int{}
 	emit := func(u *use) {
 		if u.same != nil {
@@ -130,7 +135,7 @@ func (g *group) layOut(out *fusion.Group) {
 		for i, axis := range list {
 			last := len(axes) - 1
 			apart := func(a *fusion.Affine) bool { return a.Strides[axes[last]] != a.Strides[axis]*g.lens[axis] }
-			if i == 0 || slices.ContainsFunc(affines, apart) {
+			if i == 0 || g.nested || slices.ContainsFunc(affines, apart) {
 				axes, out.Shape = append(axes, axis), append(out.Shape, g.lens[axis])
 				continue
 			}

@@ -14,7 +14,7 @@ import (
 // and runs along the result's last axis with a single axis of its own.
 func (f *fuser) anchor(n *dag.Node, u *use) func() {
 	g, size := u.group, n.Shape.Size()
-	if g.anchor != nil || g.reduced != 0 || !g.covers(u.at, g.all(), size) || u.at.index.Offset != 0 {
+	if g.anchor != nil || g.nested || g.reduced != 0 || !g.covers(u.at, g.all(), size) || u.at.index.Offset != 0 {
 		return nil
 	}
 	columns := n.Shape[len(n.Shape)-1]
@@ -30,6 +30,9 @@ func (f *fuser) anchor(n *dag.Node, u *use) func() {
 
 func (f *fuser) describe(n *dag.Node, g *group, operands []int) *fusion.Anchor {
 	a := &fusion.Anchor{Op: n.Op, Ints: n.Ints, DType: n.DType, Shape: n.Shape}
+	if count := produced[n.Op]; count > 0 {
+		a.Operands, operands = f.produce(g, operands[:count]), operands[count:]
+	}
 	for _, in := range operands {
 		base, view := f.resolve(in, n.Op != graph.OpScatter)
 		view.Buffer = f.readDirectly(base, g)
@@ -37,6 +40,33 @@ func (f *fuser) describe(n *dag.Node, g *group, operands []int) *fusion.Anchor {
 	}
 	g.buffers += len(operands)
 	return a
+}
+
+// produced has the heavy ops that compute their first few operands themselves, and how many.
+var produced = map[graph.Op]int{graph.OpResample: 1, graph.OpFFT: 2}
+
+// produce gives g a map that computes some nodes of one shape, and returns the views of its results.
+func (f *fuser) produce(g *group, nodes []int) (views []fusion.View) {
+	shape := f.Nodes[nodes[0]].Shape
+	p, at := f.newGroup(shape...)
+	g.producer, p.nested = p, true
+	for _, id := range nodes {
+		buffer := f.lowering.Scratch(f.Nodes[id].DType, shape.Size())
+		p.store(buffer, at, f.use(p, id, at))
+		views = append(views, dense(buffer, shape))
+	}
+	return views
+}
+
+// dense returns the view of all of a buffer.
+func dense(buffer *fusion.Buffer, shape graph.Shape) fusion.View {
+	view := fusion.View{Buffer: buffer, Shape: shape, Affine: fusion.Affine{Strides: shape.Strides()}}
+	for axis, length := range shape {
+		if length == 1 {
+			view.Strides[axis] = 0
+		}
+	}
+	return view
 }
 
 // resolve follows strided views down from a node, and widening casts if asked, for as long as each
@@ -81,13 +111,7 @@ func (f *fuser) scatter(id int) {
 	n, buffer := &f.Nodes[id], f.stored(id)
 	g, _ := f.newGroup(1)
 	g.anchor = f.describe(n, g, n.In[1:])
-	whole := fusion.View{Buffer: buffer, Shape: n.Shape, Affine: fusion.Affine{Strides: n.Shape.Strides()}}
-	for axis, length := range n.Shape {
-		if length == 1 {
-			whole.Strides[axis] = 0
-		}
-	}
-	g.anchor.Operands, g.anchor.Fault = slices.Insert(g.anchor.Operands, 0, whole), f.fault(id)
+	g.anchor.Operands, g.anchor.Fault = slices.Insert(g.anchor.Operands, 0, dense(buffer, n.Shape)), f.fault(id)
 
 	switch first := &f.state[n.In[0]]; {
 	case first.buffer == buffer: // an input that the result replaces

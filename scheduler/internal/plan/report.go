@@ -34,18 +34,11 @@ func describe(g *fusion.Group, launches []fusion.Launch) Step {
 	switch {
 	case g.Anchor != nil:
 		s.Kind, s.Domain = g.Anchor.Op.String(), graph.Shape(g.Anchor.Shape).String()
-		s.Ops = append(s.Ops, s.Kind)
+		s.Ops = append(opsOf(g.Anchor.Producer), s.Kind)
 	case g.Reduced > 0:
 		s.Kind, s.Domain = "rows", fmt.Sprintf("%v × %v", graph.Shape(g.Kept()), graph.Shape(g.Shape[len(g.Kept()):]))
 	}
-	for _, e := range g.Exprs {
-		switch e.Kind {
-		case fusion.Apply, fusion.Reduce:
-			s.Ops = append(s.Ops, e.Op.String())
-		case fusion.Gather:
-			s.Ops = append(s.Ops, graph.OpGather.String())
-		}
-	}
+	s.Ops = append(s.Ops, opsOf(g)...)
 	for _, launch := range launches {
 		switch {
 		case isSetup(&launch):
@@ -58,6 +51,22 @@ func describe(g *fusion.Group, launches []fusion.Launch) Step {
 	}
 	s.Read, s.Written = traffic(g)
 	return s
+}
+
+// opsOf names what a group, which may be nil, computes at each point.
+func opsOf(g *fusion.Group) (names []string) {
+	if g == nil {
+		return nil
+	}
+	for _, e := range g.Exprs {
+		switch e.Kind {
+		case fusion.Apply, fusion.Reduce:
+			names = append(names, e.Op.String())
+		case fusion.Gather:
+			names = append(names, graph.OpGather.String())
+		}
+	}
+	return names
 }
 
 // traffic returns the fewest bytes that a group reads and writes.
@@ -88,6 +97,10 @@ func traffic(g *fusion.Group) (read, written int) {
 		if a.Op == graph.OpScatter {
 			operands = operands[1:]
 			written += graph.Shape(operands[0].Shape).Size() * a.DType.Size()
+		}
+		if a.Producer != nil {
+			operands = operands[len(a.Producer.Stores):]
+			read, _ = traffic(a.Producer)
 		}
 		for _, view := range operands {
 			touched[view.Buffer] += points(view.Shape, view.Affine)
