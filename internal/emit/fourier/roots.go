@@ -17,6 +17,8 @@ type Table struct {
 	Entries int // a multiple of Width
 	// Width real parts lie together, and then their imaginary parts. So 1 gives pairs, and Entries two planes.
 	Width int
+	// Groups, if set, is the most workgroups that may fill it.
+	Groups int
 	// Exponent returns the power in an entry, from 0 to N−1. Both are scalars of the kernel's index
 	// type, an int64. If it is nil, entry i has the power i.
 	Exponent func(k *fusion.Kernel, entry *ir.Value) *ir.Value
@@ -25,13 +27,16 @@ type Table struct {
 // Fill returns a constant buffer that holds the table. The launch that it adds, of workgroups of so many
 // threads, runs once for all the plans that have the same table.
 func (t Table) Fill(l *fusion.Lowering, threads int) *fusion.Buffer {
-	const chunk = 2048
+	chunk := 2048
+	if t.Groups > 0 {
+		chunk = max(chunk, ints.CeilDiv(t.Entries, t.Groups))
+	}
 	buffer := l.Scratch(t.DType, 2*t.Entries)
 	buffer.Constant = true
 	k := l.Kernel("twiddles", threads, ir.I64)
-	table, width := k.Memory(buffer), k.Size(t.Width)
-	first := k.Group().Convert(dtype.Int64).Mul(chunk)
-	k.For(first.Add(k.Thread().Convert(dtype.Int64)), first.Add(chunk).Min(k.Size(t.Entries)), threads, func(entry *ir.Value) {
+	table, width, share := k.Memory(buffer), k.Size(t.Width), k.Size(chunk)
+	first := k.Group().Convert(dtype.Int64).Mul(share)
+	k.For(first.Add(k.Thread().Convert(dtype.Int64)), first.Add(share).Min(k.Size(t.Entries)), threads, func(entry *ir.Value) {
 		power := entry
 		if t.Exponent != nil {
 			power = t.Exponent(k, entry)
