@@ -2,6 +2,7 @@ package ops
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/weft/weft/backends"
 	"github.com/weft/weft/graph"
@@ -13,10 +14,22 @@ import (
 // Kernels returns the names that [Run] accepts, sorted.
 func Kernels() []string { return registry.Names() }
 
+// Kernel describes a kernel that [Run] accepts.
+type Kernel struct {
+	Params  []string // the names of its parameters
+	Outputs []string // the names of its results, if it may have several
+}
+
+// Describe returns the description of a kernel, or the error that [Run] gives for an unknown name.
+func Describe(name string) (Kernel, error) {
+	k, err := registry.Find(name)
+	return Kernel{slices.Clone(k.Params), slices.Clone(k.Outputs)}, err
+}
+
 // Run calls a kernel by name and returns its results, which are as lazy as those of the typed
 // function. A parameter is a Go value or the text of one: the axes 0 and 2 are []int{0, 2} or "0,2".
 // An unknown name, parameter or dtype, or a wrong number of inputs, is an error that says what is
-// valid.
+// valid. Importing ops/video or ops/audio adds their kernels to these:
 //
 //	Kernel           Inputs             Parameters
 //	elementwise_add  a, b

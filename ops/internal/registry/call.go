@@ -2,11 +2,15 @@ package registry
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/handle"
+	"github.com/weft/weft/tensor"
 )
 
 // Call is one call of a kernel. It keeps the first mistake, and a parameter that is absent or
@@ -27,12 +31,28 @@ func (c *Call) Return(results ...*graph.Node) {
 	}
 }
 
-// Require makes it a mistake to leave a parameter out.
-func (c *Call) Require(name string) {
-	if _, ok := c.params[name]; !ok {
-		c.fail(fmt.Errorf("%w: the parameter %q is required", graph.ErrArgument, name))
+// Failf records a mistake in the parameters.
+func (c *Call) Failf(format string, args ...any) {
+	c.fail(fmt.Errorf("%w: %w", graph.ErrArgument, fmt.Errorf(format, args...)))
+}
+
+// Has reports whether a parameter is given.
+func (c *Call) Has(name string) bool {
+	_, ok := c.params[name]
+	return ok
+}
+
+// Require makes it a mistake to leave any of the parameters out.
+func (c *Call) Require(names ...string) {
+	for _, name := range names {
+		if !c.Has(name) {
+			c.Failf("the parameter %q is required", name)
+		}
 	}
 }
+
+// Value returns a parameter as it was given, or nil.
+func (c *Call) Value(name string) any { return c.params[name] }
 
 // Int returns an integer parameter. A float will do if it is whole, since JSON has no other kind.
 func (c *Call) Int(name string, fallback int) int {
@@ -41,12 +61,43 @@ func (c *Call) Int(name string, fallback int) int {
 
 // Ints returns a list of integers, given as a slice, as one integer, or as text such as "0,2".
 func (c *Call) Ints(name string, fallback ...int) []int {
-	return param(c, name, "a list of integers, such as 0,2", toInts, fallback)
+	return param(c, name, "a list of integers, such as 0,2", listOf(toInt), fallback)
 }
 
 // Float returns a numeric parameter.
 func (c *Call) Float(name string, fallback float64) float64 {
 	return param(c, name, "a number", toFloat, fallback)
+}
+
+// Floats is [Call.Ints] for any numbers.
+func (c *Call) Floats(name string, fallback ...float64) []float64 {
+	return param(c, name, "a list of numbers, such as 1,0.5", listOf(toFloat), fallback)
+}
+
+// Text returns a parameter that is a string.
+func (c *Call) Text(name, fallback string) string {
+	return param(c, name, "text", toText, fallback)
+}
+
+// Enum returns the value that a parameter names. The fallback is one of the names.
+func Enum[T any](c *Call, name, fallback string, values map[string]T) T {
+	return param(c, name, "one of "+list(slices.Sorted(maps.Keys(values))), func(v reflect.Value) (T, bool) {
+		text, _ := toText(v)
+		value, ok := values[text]
+		return value, ok
+	}, values[fallback])
+}
+
+// Tensor returns the node of a parameter that is a tensor, or nil if there is none.
+func (c *Call) Tensor(name string) *graph.Node {
+	given := param(c, name, "a tensor", func(reflect.Value) (tensor.Any, bool) {
+		t, ok := c.params[name].(tensor.Any)
+		return t, ok
+	}, nil)
+	if given == nil {
+		return nil
+	}
+	return handle.NodeOf(given)
 }
 
 // Bool returns a parameter that is true or false.
@@ -67,7 +118,7 @@ func param[T any](c *Call, name, want string, convert func(reflect.Value) (T, bo
 	}
 	value, ok := convert(reflect.ValueOf(given))
 	if !ok {
-		c.fail(fmt.Errorf("%w: the parameter %q must be %s, not %#v", graph.ErrArgument, name, want, given))
+		c.Failf("the parameter %q must be %s, not %#v", name, want, given)
 		return fallback
 	}
 	return value
@@ -89,26 +140,30 @@ func toInt(v reflect.Value) (int, bool) {
 	return i, err == nil
 }
 
-func toInts(v reflect.Value) ([]int, bool) {
-	if v.Kind() == reflect.String {
-		if v.Len() == 0 {
-			return nil, true
+func listOf[T any](convert func(reflect.Value) (T, bool)) func(reflect.Value) ([]T, bool) {
+	return func(v reflect.Value) ([]T, bool) {
+		if v.Kind() == reflect.String {
+			if v.Len() == 0 {
+				return nil, true
+			}
+			v = reflect.ValueOf(strings.Split(v.String(), ","))
 		}
-		v = reflect.ValueOf(strings.Split(v.String(), ","))
-	}
-	if v.Kind() != reflect.Slice && v.Kind() != reflect.Array {
-		i, ok := toInt(v)
-		return []int{i}, ok
-	}
-	ints := make([]int, v.Len())
-	for i := range ints {
-		var ok bool
-		if ints[i], ok = toInt(reflect.ValueOf(v.Index(i).Interface())); !ok {
-			return nil, false
+		if v.Kind() != reflect.Slice && v.Kind() != reflect.Array {
+			item, ok := convert(v)
+			return []T{item}, ok
 		}
+		items := make([]T, v.Len())
+		for i := range items {
+			var ok bool
+			if items[i], ok = convert(reflect.ValueOf(v.Index(i).Interface())); !ok {
+				return nil, false
+			}
+		}
+		return items, true
 	}
-	return ints, true
 }
+
+func toText(v reflect.Value) (string, bool) { return v.String(), v.Kind() == reflect.String }
 
 func toFloat(v reflect.Value) (float64, bool) {
 	switch {

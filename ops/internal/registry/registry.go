@@ -17,8 +17,10 @@ type Kernel struct {
 	Name     string
 	Inputs   []string
 	Optional int           // how many of the last inputs may be left out
+	Variadic bool          // the last input may be repeated
 	DTypes   []graph.DType // that the first input may have
 	Params   []string
+	Outputs  []string    // the names of the results, if there may be several
 	Build    func(*Call) // is given valid inputs, and no parameter that Params lacks
 }
 
@@ -41,11 +43,21 @@ func Add(list ...Kernel) {
 // Names returns the names of all kernels, sorted.
 func Names() []string { return slices.Sorted(maps.Keys(kernels)) }
 
-// Run builds the named kernel. None of the nodes that it returns carries an error.
-func Run(name string, inputs []*graph.Node, params map[string]any) ([]*graph.Node, error) {
+// Find returns the named kernel.
+func Find(name string) (Kernel, error) {
 	k, ok := kernels[name]
 	if !ok {
-		return nil, fmt.Errorf("%w: unknown kernel %q; the kernels are %s", graph.ErrArgument, name, list(Names()))
+		return k, fmt.Errorf("%w: unknown kernel %q; the kernels are %s (a program has those for video and audio "+
+			"if it imports ops/video and ops/audio)", graph.ErrArgument, name, list(Names()))
+	}
+	return k, nil
+}
+
+// Run builds the named kernel. None of the nodes that it returns carries an error.
+func Run(name string, inputs []*graph.Node, params map[string]any) ([]*graph.Node, error) {
+	k, err := Find(name)
+	if err != nil {
+		return nil, err
 	}
 	c := Call{Inputs: inputs, params: params, err: k.check(inputs, params)}
 	if c.err == nil {
@@ -58,10 +70,13 @@ func Run(name string, inputs []*graph.Node, params map[string]any) ([]*graph.Nod
 }
 
 func (k Kernel) check(inputs []*graph.Node, params map[string]any) error {
-	if required := len(k.Inputs) - k.Optional; len(inputs) < required || len(inputs) > len(k.Inputs) {
+	if required := len(k.Inputs) - k.Optional; len(inputs) < required || len(inputs) > len(k.Inputs) && !k.Variadic {
 		usage := list(k.Inputs[:required])
 		if k.Optional > 0 {
 			usage += " and optionally " + list(k.Inputs[required:])
+		}
+		if k.Variadic {
+			usage += " and any number more"
 		}
 		return fmt.Errorf("%w: the inputs are %s, but got %d", graph.ErrArgument, usage, len(inputs))
 	}
@@ -72,7 +87,7 @@ func (k Kernel) check(inputs []*graph.Node, params map[string]any) error {
 	}
 	for i, input := range inputs {
 		if err := input.Err(); err != nil {
-			return fmt.Errorf("input %s: %w", k.Inputs[i], err)
+			return fmt.Errorf("input %s: %w", k.Inputs[min(i, len(k.Inputs)-1)], err)
 		}
 	}
 	if t := inputs[0].DType(); !slices.Contains(k.DTypes, t) {
