@@ -10,6 +10,7 @@ import (
 	"runtime"
 
 	"github.com/weft/weft/backends/cpu/internal/amd64"
+	"github.com/weft/weft/backends/cpu/internal/fft"
 	"github.com/weft/weft/backends/cpu/internal/gemm"
 	"github.com/weft/weft/backends/cpu/internal/loops"
 	"github.com/weft/weft/backends/cpu/internal/radix"
@@ -83,6 +84,9 @@ func (d *device) Lower(g *fusion.Group, l *fusion.Lowering) error {
 		return nil
 	case graph.OpSort:
 		radix.Lower(g, l, d.target)
+		return nil
+	case graph.OpFFT:
+		fft.Lower(g, l, d.target)
 		return nil
 	case graph.OpScatter:
 		loops.Scatter(g.Anchor, l, d.target)
