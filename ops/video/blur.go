@@ -1,9 +1,12 @@
 package video
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/compose"
+	"github.com/weft/weft/ops/internal/option"
 	"github.com/weft/weft/tensor"
 )
 
@@ -20,31 +23,51 @@ func gaussianBlur(x *graph.Node, radius int, o options) *graph.Node {
 	return rounded(gaussian(x, radius, o), x.DType())
 }
 
+// Sharpen adds to x, strength times, its difference from its [GaussianBlur]: an unsharp mask. It leaves
+// alpha alone, and takes [Radius], by default 1, and [Sigma].
+func Sharpen[T Pixel](x tensor.Tensor[T], strength float64, opts ...Option) tensor.Tensor[T] {
+	return wrap[T](sharpen(node(x), strength, opts))
+}
+
+func sharpen(x *graph.Node, strength float64, o options) *graph.Node {
+	if bad := cmp.Or(checkImage(x, o, optRadius, optSigma), checkFinite(x, "strength", strength)); bad != nil {
+		return bad
+	}
+	detail := compose.Sub(float(x), gaussian(x, option.Get(o, optRadius, sharpenRadius), o))
+	return recoloured(x, compose.Add(float(x), compose.Mul(detail, strength)))
+}
+
+const sharpenRadius = 1
+
+func defaultSigma(radius int) float64 { return 0.3*float64(radius-1) + 0.8 }
+
 // gaussian returns the blur of x as float32.
 func gaussian(x *graph.Node, radius int, o options) *graph.Node {
-	sigma := o.Number(optSigma, 0.3*float64(radius-1)+0.8)
-	switch {
-	case radius < 0 || radius > longestSide:
-		return badArgument(x, "the radius is %d, and must be from 0 to %d", radius, longestSide)
-	case !positive(sigma):
-		return badArgument(x, "sigma is %v, and must be positive", sigma)
+	sigma := o.Number(optSigma, defaultSigma(radius))
+	if bad := cmp.Or(checkRadius(x, radius), checkPositive(x, "sigma", sigma)); bad != nil {
+		return bad
 	}
 	return smoothed(x, radius, sigma, graph.Reflect)
 }
 
-// smoothed returns the mean around each pixel, weighted by a Gaussian. An infinite sigma weighs all alike.
+// smoothed returns the mean around each pixel, weighted by a Gaussian.
 func smoothed(x *graph.Node, radius int, sigma float64, border graph.Border) *graph.Node {
 	if radius == 0 {
 		return float(x)
 	}
 	along := func(axis int) graph.Filter {
 		taps := graph.Taps{Outputs: length(x, axis), Count: 2*radius + 1, Step: 1, Offset: -radius, Unit: 1, Border: border}
-		return newFilter(sigma, taps, 1, func(_, j int) float64 {
-			distance := float64(j) / sigma
-			return math.Exp(-distance * distance / 2)
-		})
+		return newFilter(sigma, taps, 1, func(_, j int) float64 { return bell(float64(j), sigma) })
 	}
 	return filtered(x, along(rows), along(columns))
 }
 
-func positive(v float64) bool { return 0 < v && v <= math.MaxFloat32 }
+func bell(distance, sigma float64) float64 {
+	distance /= sigma
+	return math.Exp(-distance * distance / 2)
+}
+
+// box is [smoothed] with equal weights.
+func box(x *graph.Node, radius int, border graph.Border) *graph.Node {
+	return smoothed(x, radius, math.Inf(1), border)
+}

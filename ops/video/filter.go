@@ -52,6 +52,11 @@ func newFilter(key any, taps graph.Taps, period int, weight func(i, j int) float
 	})}
 }
 
+// evenFilter returns the filter whose taps all have the same share.
+func evenFilter(taps graph.Taps) graph.Filter {
+	return newFilter("even", taps, 1, func(_, _ int) float64 { return 1 })
+}
+
 // filtered returns an image or a batch, as float32, after two filters.
 func filtered(x *graph.Node, down, across graph.Filter) *graph.Node {
 	if len(x.Shape()) != 3 {

@@ -11,11 +11,17 @@ type options = option.List
 
 const (
 	optAntialias     option.Name = "Antialias"
+	optBlend         option.Name = "Blend"
+	optDenoiser      option.Name = "denoising method"
 	optDepth         option.Name = "Depth"
 	optFullRange     option.Name = "FullRange"
 	optInterpolation option.Name = "interpolation"
 	optMatrix        option.Name = "colour matrix"
+	optMixMode       option.Name = "mixing mode"
+	optOpacity       option.Name = "Opacity"
+	optRadius        option.Name = "Radius"
 	optSigma         option.Name = "Sigma"
+	optSigmaColor    option.Name = "SigmaColor"
 	optSubsampling   option.Name = "subsampling"
 )
 
@@ -43,10 +49,12 @@ var (
 type interpolation string
 
 const (
-	nearest  interpolation = "Nearest"
-	bilinear interpolation = "Bilinear"
-	bicubic  interpolation = "Bicubic"
-	area     interpolation = "Area"
+	nearest     interpolation = "Nearest"
+	bilinear    interpolation = "Bilinear"
+	bicubic     interpolation = "Bicubic"
+	area        interpolation = "Area"
+	tetrahedral interpolation = "Tetrahedral"
+	trilinear   interpolation = "Trilinear"
 )
 
 // The methods of [Scale]. The first two also say how [YUVToRGB] reads chroma.
@@ -57,8 +65,40 @@ var (
 	Area     = option.New(optInterpolation, area)
 )
 
+// How [ApplyLUT] reads between the points of a 3-D table. The default is Tetrahedral.
+var (
+	Tetrahedral = option.New(optInterpolation, tetrahedral)
+	Trilinear   = option.New(optInterpolation, trilinear)
+)
+
 // Antialias widens the filter of [Scale] when it shrinks, so that every pixel counts.
 var Antialias = option.Flag(optAntialias)
 
 // Sigma is the standard deviation of a Gaussian, in pixels.
 func Sigma(sigma float64) Option { return option.New(optSigma, sigma) }
+
+// SigmaColor is the difference in colour over which the weights of [Bilateral] fall as a Gaussian.
+func SigmaColor(sigma float64) Option { return option.New(optSigmaColor, sigma) }
+
+// Radius is how many pixels a filter reaches each way.
+func Radius(radius int) Option { return option.New(optRadius, radius) }
+
+// Opacity, from 0 to 1, multiplies the alpha of what [Overlay] lays on top.
+func Opacity(opacity float64) Option { return option.New(optOpacity, opacity) }
+
+// Blend is the distance beyond the threshold of [ChromaKey] over which pixels fade in.
+func Blend(blend float64) Option { return option.New(optBlend, blend) }
+
+// The modes of [Mix]. The default is Dissolve.
+var (
+	Dissolve = option.New(optMixMode, dissolve) // (1−ratio)·a + ratio·b
+	Add      = option.New(optMixMode, add)      // a + ratio·b
+	Multiply = option.New(optMixMode, multiply) // (1−ratio)·a + ratio·a·b
+)
+
+// The methods of [Denoise]. The default is Bilateral.
+var (
+	Bilateral = option.New(optDenoiser, bilateralMean) // the mean of a disc, in which like colours weigh most
+	Median    = option.New(optDenoiser, channelMedian) // each channel's median in a square
+	Box       = option.New(optDenoiser, boxMean)       // the mean of a square
+)

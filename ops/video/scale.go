@@ -55,7 +55,7 @@ func (s scaler) filter(in, out int) graph.Filter {
 	switch s.method {
 	case nearest:
 		taps := graph.Taps{Outputs: out, Count: 1, Step: 2 * step, Offset: step, Unit: 2 * unit, Border: graph.Replicate}
-		return newFilter(s, taps, 1, func(_, _ int) float64 { return 1 })
+		return evenFilter(taps)
 	case area:
 		taps := graph.Taps{Outputs: out, Count: (step + 2*unit - 2) / unit, Step: step, Unit: unit, Border: graph.Replicate}
 		return newFilter(s, taps, unit, func(i, j int) float64 {

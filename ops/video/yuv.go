@@ -97,14 +97,6 @@ func yuvToRGB(p planes, to graph.DType, o options) *graph.Node {
 	return rounded(rgb, to)
 }
 
-// asRGB repeats the one channel of a grey image, and drops the alpha of another.
-func asRGB(x *graph.Node) *graph.Node {
-	if x.Err() == nil && length(x, channels) == 1 {
-		return graph.Broadcast(x, x.Shape().With(len(x.Shape())-1, 3))
-	}
-	return part(x, channels, 0, 3)
-}
-
 // enlarge returns an image of chroma with a sample for each pixel.
 func (s subsampling) enlarge(chroma *graph.Node, width, height int, method interpolation) *graph.Node {
 	if method == bilinear {
@@ -121,12 +113,7 @@ func (s subsampling) enlarge(chroma *graph.Node, width, height int, method inter
 	h, w := length(chroma, rows), length(chroma, columns)
 	batch := chroma.Shape()[:len(chroma.Shape())-3]
 	blocks := graph.Broadcast(reshapeLast(chroma, 3, h, 1, w, 1), slices.Concat(batch, []int{h, s.down, w, s.across}))
-	return window(reshapeLast(blocks, 4, h*s.down, w*s.across, 1), 0, 0, width, height)
-}
-
-// window returns the rectangle of an image whose top left corner is at (x, y).
-func window(image *graph.Node, x, y, width, height int) *graph.Node {
-	return part(part(image, rows, y, height), columns, x, width)
+	return rectangle(reshapeLast(blocks, 4, h*s.down, w*s.across, 1), 0, 0, width, height)
 }
 
 func rgbToYUV(x *graph.Node, to graph.DType, o options) planes {
@@ -139,7 +126,7 @@ func rgbToYUV(x *graph.Node, to graph.DType, o options) planes {
 	}
 	encode := func(rgb *graph.Node, weights [3]float64, c coding) *graph.Node {
 		code := compose.Add(weighChannels(rgb, weights, c.span/white(x.DType())), c.zero)
-		return compose.Squeeze(rounded(compose.Binary(graph.OpMin, code, top), to), -1)
+		return compose.Squeeze(rounded(lesser(code, top), to), -1)
 	}
 	y, u, v := option.Get(o, optMatrix, bt601).fromRGB()
 	s := option.Get(o, optSubsampling, subsampling{2, 2})
@@ -148,14 +135,6 @@ func rgbToYUV(x *graph.Node, to graph.DType, o options) planes {
 	}
 	small := s.shrink(x)
 	return planes{encode(x, y, luma), encode(small, u, chroma), encode(small, v, chroma)}
-}
-
-// weighChannels returns a float32 image of one channel: gain times a weighted sum of R, G and B.
-func weighChannels(x *graph.Node, weights [3]float64, gain float64) *graph.Node {
-	term := func(c int) *graph.Node {
-		return compose.Mul(float(part(asRGB(x), channels, c, 1)), weights[c]*gain)
-	}
-	return compose.Add(compose.Add(term(0), term(1)), term(2))
 }
 
 // shrink returns the mean of each block of pixels that share a sample of chroma.
@@ -168,7 +147,7 @@ func (s subsampling) shrink(x *graph.Node) *graph.Node {
 			return graph.Filter{}
 		}
 		taps := graph.Taps{Outputs: ints.CeilDiv(length(x, axis), 2), Count: 2, Step: 2, Unit: 1, Border: graph.Replicate}
-		return newFilter("mean", taps, 1, func(_, _ int) float64 { return 1 })
+		return evenFilter(taps)
 	}
 	return filtered(x, halving(s.down, rows), halving(s.across, columns))
 }

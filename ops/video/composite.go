@@ -1,0 +1,95 @@
+package video
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/compose"
+	"github.com/weft/weft/ops/internal/option"
+	"github.com/weft/weft/tensor"
+)
+
+// Overlay lays top over base, with its top left corner at (x, y), and drops whatever lies outside base. An
+// image without alpha is opaque. The result has the size and the channels of base. Either image may be a single
+// one while the other is a batch. It takes [Opacity].
+func Overlay[T Pixel](base, top tensor.Tensor[T], x, y int, opts ...Option) tensor.Tensor[T] {
+	return wrap[T](overlay(node(base), node(top), x, y, opts))
+}
+
+func overlay(base, top *graph.Node, x, y int, o options) *graph.Node {
+	opacity := o.Number(optOpacity, 1)
+	if bad := cmp.Or(checkPair(base, top, o, optOpacity), checkRange(base, "opacity", opacity, 0, 1)); bad != nil {
+		return bad
+	}
+	both, batch := []*graph.Node{base, top}, func(n *graph.Node) graph.Shape { return n.Shape()[:len(n.Shape())+rows] }
+	if _, err := graph.BroadcastShapes(batch(base), batch(top)); err != nil {
+		return graph.Failf(graph.ErrShape, both, "the batches differ in length")
+	}
+	if length(base, channels) == 1 && length(top, channels) > 1 {
+		return graph.Failf(graph.ErrShape, both, "a grey base cannot take a coloured overlay")
+	}
+	t, full := base.DType(), white(base.DType())
+	placed := func(n *graph.Node) *graph.Node {
+		return float(moved(moved(n, rows, y, length(base, rows)), columns, x, length(base, columns)))
+	}
+	colour, alpha := top, graph.FullLike(top, full)
+	if hasAlpha(top) {
+		alpha = top
+	}
+	alpha = part(alpha, channels, length(alpha, channels)-1, 1)
+	switch length(base, channels) {
+	case 3:
+		colour = asRGB(top)
+	case 4:
+		colour = asRGBA(top)
+	}
+	cover := compose.Mul(placed(graph.Broadcast(alpha, colour.Shape())), opacity/full)
+	if !hasAlpha(base) {
+		return rounded(lerp(float(base), placed(colour), cover), t)
+	}
+	joint := lerp(float(spread(base, 3)), number(full), cover)
+	share := graph.Select(compose.Eq(joint, 0), number(0), compose.Div(compose.Mul(cover, full), joint))
+	return rounded(withAlpha(lerp(float(base), placed(colour), share), joint), t)
+}
+
+// moved returns an axis of n elements, in which x starts at offset and the rest are zeros.
+func moved(x *graph.Node, axis, offset, n int) *graph.Node {
+	own := length(x, axis)
+	offset = min(max(offset, -own), n)
+	start, end := max(offset, 0), min(offset+own, n)
+	return padded(part(x, axis, start-offset, end-start), axis, start, n-end)
+}
+
+type mixMode int
+
+const (
+	dissolve mixMode = iota
+	add
+	multiply
+)
+
+// Mix combines all channels of two images of one shape. A ratio of 0 gives a, and 1 the full effect of b. It
+// takes [Dissolve], [Add] or [Multiply].
+func Mix[T Pixel](a, b tensor.Tensor[T], ratio float64, opts ...Option) tensor.Tensor[T] {
+	return wrap[T](mix(node(a), node(b), ratio, opts))
+}
+
+func mix(a, b *graph.Node, ratio float64, o options) *graph.Node {
+	if bad := cmp.Or(checkPair(a, b, o, optMixMode), checkRange(a, "ratio", ratio, 0, 1)); bad != nil {
+		return bad
+	}
+	if !slices.Equal(a.Shape(), b.Shape()) {
+		return graph.Failf(graph.ErrShape, []*graph.Node{a, b}, "the images differ in shape")
+	}
+	t := a.DType()
+	a, b = float(a), float(b)
+	switch option.Get(o, optMixMode, dissolve) {
+	case add:
+		return rounded(compose.Add(a, compose.Mul(b, ratio)), t)
+	case multiply:
+		return rounded(compose.Mul(a, compose.Add(compose.Mul(b, ratio/white(t)), 1-ratio)), t)
+	default:
+		return rounded(lerp(a, b, number(ratio)), t)
+	}
+}
