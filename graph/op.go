@@ -14,7 +14,7 @@ const (
 	OpConst    // Bits: every element, as package dtype defines bits
 	OpIota     // each element is its own index in row-major order
 
-	OpReshape
+	OpReshape   // Ref: nil, or see [Accompany]
 	OpPermute   // Ints: for each axis, the input's axis
 	OpBroadcast // NumPy's rules
 	OpSlice     // Ints: for each axis, the first index and the step

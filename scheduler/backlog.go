@@ -9,7 +9,7 @@ import (
 )
 
 // Go has no reference counts, so there is no telling which pending nodes a program still holds. The
-// two rules of this file keep a plain loop at linear time and flat memory all the same.
+// rules of this file keep a plain loop at linear time and flat memory all the same.
 
 const (
 	// mostDepth bounds a chain of pending nodes.
@@ -63,6 +63,19 @@ func weigh(n *graph.Node) (total, largest int) {
 
 func storable(n *graph.Node, largest int) bool {
 	return n.Bytes() <= alwaysStorable || n.Bytes()/mostGrowth <= largest
+}
+
+// keepCompanions adds to the outputs the pending companions of the nodes that the tape computes.
+func (t *tape) keepCompanions(d *device.Device) {
+	for i := 0; i < len(t.entries); i++ { // which grow meanwhile
+		c := t.entries[i].expr.Companion()
+		if c == nil || isBoundary(c.Expr()) || c.Device() != nil && DeviceOf(c) != d {
+			continue
+		}
+		if !slices.Contains(t.outputs, t.nodes.find(c)) {
+			t.record(c)
+		}
+	}
 }
 
 // keepRevisited adds to the outputs the pending nodes that an earlier evaluation computed too, where

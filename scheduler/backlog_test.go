@@ -7,6 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weft/weft/backends"
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/handle"
 	"github.com/weft/weft/ops"
 	"github.com/weft/weft/tensor"
 )
@@ -102,4 +104,23 @@ func TestALargeBroadcastIsNotStoredOnItsSecondUse(t *testing.T) {
 	assert.Equal(t, []float32{2}, read(t, ops.Max(pairs)))
 	assert.Equal(t, []float32{-2}, read(t, ops.Min(pairs)))
 	assert.Less(t, stats(d).AllocatedBytes, int64(1<<20))
+}
+
+func TestACompanionIsStoredWithItsNode(t *testing.T) {
+	onEachDevice(t, func(t *testing.T, d *backends.Device) {
+		for _, into := range []bool{false, true} {
+			data := []float32{1, 2}
+			x := tensor.Wrap(data).To(d)
+			state := x.MulScalar(3)
+			y := tensor.As[float32](handle.AnyOf(graph.Accompany(handle.NodeOf(x), handle.NodeOf(state))).(tensor.Any)).Neg()
+			if into {
+				require.NoError(t, y.Into(make([]float32, 2)))
+			} else {
+				eval(t, y)
+			}
+			assert.Equal(t, "nothing to compute", tensor.Explain(state).String())
+			clear(data)
+			assert.Equal(t, []float32{3, 6}, read(t, state))
+		}
+	})
 }

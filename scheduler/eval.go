@@ -107,7 +107,7 @@ func evalAlone(ctx context.Context, n *graph.Node) (done bool, err error) {
 
 // isAlias reports whether e can share its input's memory.
 func isAlias(e *graph.Expr) bool {
-	if e.Op != graph.OpReshape || !isBoundary(e.Inputs[0].Expr()) {
+	if e.Op != graph.OpReshape || e.Companion() != nil || !isBoundary(e.Inputs[0].Expr()) {
 		return false
 	}
 	storage := storageOf(e.Inputs[0])
@@ -137,6 +137,7 @@ func evalTogether(ctx context.Context, d *device.Device, nodes []*graph.Node) er
 
 // run evaluates the tape on d, and keeps all its outputs but the first few.
 func (t *tape) run(ctx context.Context, d *device.Device, unkept int) error {
+	t.keepCompanions(d)
 	t.keepRevisited(d)
 	if err := gather(ctx, d, t.leaves, &t.frame); err != nil {
 		return err

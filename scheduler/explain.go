@@ -74,6 +74,7 @@ func (x *Explanation) explainTogether(nodes []*graph.Node, seen map[any]bool) er
 			t.record(n)
 		}
 	}
+	t.keepCompanions(d)
 	if err := x.explain(t.leaves, seen); err != nil {
 		return err
 	}
