@@ -28,6 +28,9 @@ func scale(x *graph.Node, width, height int, o options) *graph.Node {
 		return bad
 	}
 	s := scaler{option.Get(o, optInterpolation, bicubic), o.Has(optAntialias)}
+	if s.method == tetrahedral || s.method == trilinear {
+		return badArgument(x, "an image is scaled as Bicubic, Bilinear, Area or Nearest, not %s", s.method)
+	}
 	if s.antialias && s.method != bicubic && s.method != bilinear {
 		return badArgument(x, "Antialias goes with Bicubic or Bilinear, not %s", s.method)
 	}
