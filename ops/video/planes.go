@@ -71,6 +71,9 @@ func (p planes) subsampling() (s subsampling, bad *graph.Node) {
 	if len(p) == 1 {
 		return s, nil
 	}
+	if t := p[0].DType(); p[1].DType() != t || p[2].DType() != t {
+		return s, graph.Failf(graph.ErrDType, p, "the planes must have one dtype")
+	}
 	for _, s := range []subsampling{{2, 2}, {1, 2}, {1, 1}, {2, 1}} {
 		chroma := y.With(rank-2, ints.CeilDiv(y[rank-2], s.down)).With(rank-1, ints.CeilDiv(y[rank-1], s.across))
 		if slices.Equal(p[1].Shape(), chroma) && slices.Equal(p[2].Shape(), chroma) {
