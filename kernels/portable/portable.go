@@ -60,6 +60,8 @@ func Lower(g *fusion.Group, l *fusion.Lowering, limits Limits) error {
 		d.lowerScan(g)
 	case g.Anchor.Op == graph.OpSort:
 		d.lowerSort(g)
+	case g.Anchor.Op == graph.OpResample:
+		d.lowerResample(g)
 	case g.Anchor.Op == graph.OpFFT:
 		d.lowerFFT(g)
 	default:
