@@ -3,6 +3,7 @@ package gemm
 import (
 	"math"
 
+	"github.com/weft/weft/backends/cpu/internal/loops"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
@@ -38,8 +39,8 @@ type scorer interface {
 type queryTile struct {
 	batch, head *ir.Value // of the keys
 	rows        span
-	heads       grid      // of the rows: their position, and their head in the problem
-	offset      *ir.Value // of a causal mask
+	heads       loops.Grid // of the rows: their position, and their head in the problem
+	offset      *ir.Value  // of a causal mask
 }
 
 // attention adds the launches of an attention.
@@ -98,13 +99,13 @@ func (j *job) attend(p *attentionPlan, firstKey int, parts *partials) {
 }
 
 func (a *attender) eachTile(tiles span, visit func(queryTile)) {
-	all := newGrid(a.Kernel, []int{a.k.Shape[0], a.k.Shape[1], ints.CeilDiv(a.rows, a.tileRows)})
-	t := queryTile{heads: newGrid(a.Kernel, []int{a.q.Shape[2], a.sharing}), offset: a.Int(0)}
+	all := loops.NewGrid(a.Kernel, []int{a.k.Shape[0], a.k.Shape[1], ints.CeilDiv(a.rows, a.tileRows)})
+	t := queryTile{heads: loops.NewGrid(a.Kernel, []int{a.q.Shape[2], a.sharing}), offset: a.Int(0)}
 	if a.HasOffset {
 		t.offset = a.Memory(a.offset.Buffer).At(a.Size(a.offset.Offset)).Load().Convert(dtype.Int64)
 	}
 	a.For(tiles.first, tiles.end, 1, func(i *ir.Value) {
-		coords := all.coords(i)
+		coords := all.Coords(i)
 		t.batch, t.head = coords[0], coords[1]
 		t.rows = span{end: a.Size(a.rows)}.part(coords[2].Mul(a.tileRows), a.tileRows)
 		visit(t)
@@ -114,7 +115,7 @@ func (a *attender) eachTile(tiles span, visit func(queryTile)) {
 // locate returns the position of a tile's row, and its head among those of the problem. A row past
 // the end repeats the last one.
 func (t queryTile) locate(row *ir.Value) (position, head *ir.Value) {
-	coords := t.heads.coords(t.rows.first.Add(row).Min(t.rows.end.Sub(1)))
+	coords := t.heads.Coords(t.rows.first.Add(row).Min(t.rows.end.Sub(1)))
 	return coords[0], coords[1]
 }
 

@@ -1,6 +1,7 @@
 package gemm
 
 import (
+	"github.com/weft/weft/backends/cpu/internal/loops"
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/fusion"
 	"github.com/weft/weft/internal/ints"
@@ -52,7 +53,7 @@ func (j *job) depthwise(x, filter fusion.View, w graph.Window) {
 	epilogue := j.newEpilogue(k, j.group, out[channelAxis], false)
 	task, count := tasks(k, j.cutDepthwise(filter.Shape[0]*filter.Shape[1])...)
 	lines, pixels, channels := task[0], task[1], task[2]
-	lineGrid, width := newGrid(k, out[:widthAxis]), k.Size(out[widthAxis])
+	lineGrid, width := loops.NewGrid(k, out[:widthAxis]), k.Size(out[widthAxis])
 
 	// The outputs up to innerEnd have no tap past the end of a line.
 	reach := (filter.Shape[1]-1)*w.Dilation[1] - w.Before[1]
@@ -60,7 +61,7 @@ func (j *job) depthwise(x, filter fusion.View, w graph.Window) {
 	inner := span{k.Size(ints.CeilDiv(w.Before[1], w.Stride[1])).Max(pixels.first), innerEnd}
 
 	k.For(lines.first, lines.end, 1, func(line *ir.Value) {
-		coords := lineGrid.coords(line)
+		coords := lineGrid.Coords(line)
 		top := down.start(coords[heightAxis])
 		rowTaps := down.inside(top)
 		origin := k.Size(x.Offset).Add(coords[imageAxis].Mul(k.Size(x.Strides[imageAxis]))).Add(top.Mul(down.inImage))

@@ -14,7 +14,7 @@ import (
 // that its code is emitted for one vector, and has all the registers.
 type epilogue struct {
 	*emit.Emitter
-	rows   grid
+	rows   loops.Grid
 	axis   int // of the group, along which the sums lie
 	lanes  int
 	ahead  *ir.Value // by how many rows it prefetches, or nil
@@ -26,7 +26,7 @@ type epilogue struct {
 // given length. They lie along the result's columns or, if transposed, its rows.
 func (j *job) newEpilogue(k *fusion.Kernel, g *fusion.Group, length int, transposed bool) *epilogue {
 	e := &epilogue{
-		Emitter: emit.New(k, g), rows: newGrid(k, g.Shape[:g.Anchor.RowAxes]), axis: g.Anchor.RowAxes,
+		Emitter: emit.New(k, g), rows: loops.NewGrid(k, g.Shape[:g.Anchor.RowAxes]), axis: g.Anchor.RowAxes,
 		lanes: min(j.lanes, j.target.VectorBytes/g.Widest()),
 	}
 	if transposed {
@@ -46,7 +46,7 @@ func (j *job) newEpilogue(k *fusion.Kernel, g *fusion.Group, length int, transpo
 // line finishes the n sums from sums[from] on, the first of which is the result at a position.
 func (e *epilogue) line(at position, n *ir.Value, sums *ir.Memory, from *ir.Value) {
 	k, g := e.Kernel, e.Group
-	coords := e.rows.coords(at[resultRow])
+	coords := e.rows.Coords(at[resultRow])
 	if len(coords) < len(g.Shape) {
 		coords = append(coords, at[resultColumn])
 	}

@@ -1,8 +1,7 @@
 package gemm
 
 import (
-	"math"
-
+	"github.com/weft/weft/backends/cpu/internal/loops"
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/emit"
@@ -10,40 +9,6 @@ import (
 	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 )
-
-// grid turns a flat index into coordinates. It is used for every row of every tile, where a
-// 64-bit division would cost too much, so it multiplies by reciprocals wherever they are exact.
-type grid struct {
-	lengths     []*ir.Value
-	reciprocals []*ir.Value // nil where it must divide
-}
-
-func newGrid(k *fusion.Kernel, shape []int) grid {
-	g := grid{make([]*ir.Value, len(shape)), make([]*ir.Value, len(shape))}
-	exact := uint64(graph.Shape(shape).Size()) <= math.MaxUint32
-	for i := 1; i < len(shape); i++ {
-		g.lengths[i] = k.Stride(shape[i])
-		if exact && shape[i] > 1 {
-			g.reciprocals[i] = k.Argument(ir.U64, math.MaxUint64/uint64(shape[i])+1)
-		}
-	}
-	return g
-}
-
-func (g grid) coords(flat *ir.Value) []*ir.Value {
-	coords := make([]*ir.Value, len(g.lengths))
-	for i := len(coords) - 1; i > 0; i-- {
-		quotient := flat.Div(g.lengths[i])
-		if g.reciprocals[i] != nil {
-			quotient = flat.Bitcast(dtype.Uint64).MulHi(g.reciprocals[i]).Bitcast(dtype.Int64)
-		}
-		flat, coords[i] = quotient, flat.Sub(quotient.Mul(g.lengths[i]))
-	}
-	if len(coords) > 0 {
-		coords[0] = flat
-	}
-	return coords
-}
 
 // position is an index in each operand, and a row and a column of the result.
 type position [numStrides]*ir.Value
@@ -57,7 +22,7 @@ func (p position) plus(q position) position {
 
 // walk finds the position of a flat index along some axes.
 type walk struct {
-	grid
+	loops.Grid
 	strides [numStrides][]*ir.Value
 }
 
@@ -70,13 +35,13 @@ func newWalk(k *fusion.Kernel, axes ...axis) walk {
 			w.strides[i] = append(w.strides[i], k.Stride(stride))
 		}
 	}
-	w.grid = newGrid(k, shape)
+	w.Grid = loops.NewGrid(k, shape)
 	return w
 }
 
 func (w walk) at(flat *ir.Value) position {
 	var p position
-	coords := w.coords(flat)
+	coords := w.Coords(flat)
 	for i := range p {
 		p[i] = emit.Dot(flat.Like(0), coords, w.strides[i])
 	}

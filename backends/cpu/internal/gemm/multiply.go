@@ -139,7 +139,7 @@ func (m *multiplier) accumulate(t tile, pieces span, start *ir.Value) {
 func (m *multiplier) eachPiece(run span, visit func(at position, steps *ir.Value)) {
 	m.For(run.first, run.end, 1, func(piece *ir.Value) {
 		most := m.Size(m.piece)
-		rest := m.Size(last(m.product.depth).len).Sub(last(m.pieceWalk.coords(piece)).Mul(most))
+		rest := m.Size(last(m.product.depth).len).Sub(last(m.pieceWalk.Coords(piece)).Mul(most))
 		visit(m.pieceWalk.at(piece), rest.Min(most))
 	})
 }
