@@ -15,6 +15,7 @@ import (
 	"github.com/weft/weft/backends/cpu/internal/loops"
 	"github.com/weft/weft/backends/cpu/internal/radix"
 	"github.com/weft/weft/backends/cpu/internal/target"
+	"github.com/weft/weft/backends/cpu/internal/window"
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/debug"
 	"github.com/weft/weft/internal/driver"
@@ -88,6 +89,8 @@ func (d *device) Lower(g *fusion.Group, l *fusion.Lowering) error {
 	case graph.OpFFT:
 		fft.Lower(g, l, d.target)
 		return nil
+	case graph.OpResample:
+		return window.Lower(g, l, d.target)
 	case graph.OpScatter:
 		loops.Scatter(g.Anchor, l, d.target)
 		return nil

@@ -1,0 +1,148 @@
+package window
+
+import (
+	"github.com/weft/weft/backends/cpu/internal/loops"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/ints"
+	"github.com/weft/weft/internal/ir"
+)
+
+// fewChannels is the most channels that are unrolled.
+const fewChannels = 4
+
+// filterAcross returns a function that filters the block of inputs into the outputs.
+func (b *kernel) filterAcross() func() {
+	if b.method == unchanged {
+		return func() {}
+	}
+	b.outputs = b.scratchOf(dtype.Float32, b.block*b.width)
+	if b.method == sliding {
+		return b.slide
+	}
+	windows := b.findWindows()
+	if b.method == dotted {
+		return func() { b.dot(windows) }
+	}
+	return func() { b.turn(windows) }
+}
+
+func (b *kernel) slide() {
+	weights := b.k.Size(b.across.weights.Offset)
+	b.weigh(b.cols, weights, b.right.Sub(b.left).Mul(b.depth), b.outputs, b.k.Int(0), func(i *ir.Value) func() (*ir.Memory, *ir.Value) {
+		next := b.k.Var(b.column(b.lo).Add(i))
+		return func() (*ir.Memory, *ir.Value) {
+			from := next.Get()
+			next.Set(from.Add(b.depth))
+			return b.inputs, from
+		}
+	})
+}
+
+// windows returns where the inputs of the strip's output x start in a row, and the index of its weights.
+type windows func(x *ir.Value) (start, weights *ir.Value)
+
+// findWindows makes a table of the strip's windows. The last one repeats, to fill a vector of outputs.
+func (b *kernel) findWindows() windows {
+	k, n := b.k, b.right.Sub(b.left)
+	table, at := b.scratchOf(dtype.Int64, 2*ints.RoundUp(b.strip, b.side)), b.cols.cursor(b.left)
+	last := b.column(b.hi.Sub(b.cols.count))
+	k.For(0, n.Add(b.side-1).And(-b.side), 1, func(x *ir.Value) {
+		first, weights := at.advance()
+		table.At(x.Mul(2)).Store(b.column(first).Min(last))
+		table.At(x.Mul(2).Add(1)).Store(weights)
+	})
+	return func(x *ir.Value) (start, weights *ir.Value) {
+		return table.At(x.Mul(2)).Load(), table.At(x.Mul(2).Add(1)).Load()
+	}
+}
+
+// weighted is a window in use.
+type weighted struct{ start, weights *ir.Value }
+
+// from returns the n windows from x on.
+func (w windows) from(x *ir.Value, n int) []weighted {
+	list := make([]weighted, n)
+	for i := range list {
+		list[i].start, list[i].weights = w(x.Add(i))
+	}
+	return list
+}
+
+// dot takes a dot product for each output, and adds up the lanes of a vector of them at once.
+func (b *kernel) dot(windows windows) {
+	const abreast = 4
+	k, cols, side := b.k, b.cols, b.side
+	lane, whole := k.Iota(ir.I32.Vec(side)), cols.count.And(-side)
+	partial := b.k.Shared(dtype.Float32, side*side)
+	k.For(0, b.right.Sub(b.left), side, func(x *ir.Value) {
+		k.For(k.Int(0), side, abreast, func(i *ir.Value) {
+			group := windows.from(x.Add(i), abreast)
+			add := func(tap, mask *ir.Value, sums []*ir.Value) {
+				for j, w := range group {
+					weights := cols.weight(w.weights, tap).Lanes(side)
+					if b.across.weights.Strides[1] != 1 {
+						weights = weights.Offsets(lane.Mul(cols.tapStride.Convert(dtype.Int32)))
+					}
+					sums[j] = b.inputs.At(w.start.Add(tap)).Lanes(side).Masked(mask).Load().MulAdd(weights.Masked(mask).Load(), sums[j])
+				}
+			}
+			sums := cols.sums(abreast, side, side, func(tap *ir.Value, sums []*ir.Value) { add(tap, nil, sums) })
+			if b.across.Count%side != 0 {
+				add(whole, lane.Lt(cols.count.Sub(whole).Convert(dtype.Int32)), sums)
+			}
+			for j, sum := range sums {
+				partial.At(i.Add(j).Mul(side)).Store(sum)
+			}
+		})
+		terms := b.square(partial, k.Int(0), k.Int(side))
+		for ; len(terms) > 1; terms = terms[:len(terms)/2] {
+			for i := range len(terms) / 2 {
+				terms[i] = terms[2*i].Add(terms[2*i+1])
+			}
+		}
+		b.outputs.At(x).Store(terms[0])
+	})
+}
+
+// turn transposes the block, so that a vector holds one element of each row, and all its lanes have the same weight.
+func (b *kernel) turn(windows windows) {
+	k, side, n := b.k, b.side, b.right.Sub(b.left)
+	before, after := b.scratchOf(dtype.Float32, b.pitch*side), b.scratchOf(dtype.Float32, b.width*side)
+	k.For(margin, b.length.Add(margin), side, func(i *ir.Value) {
+		for j, v := range b.square(b.inputs, i, b.inRow) {
+			before.At(i.Mul(side).Add(j * side)).Store(v)
+		}
+	})
+	channels := min(b.channels, fewChannels)
+	abreast := max(fewChannels/channels, 2)
+	k.For(0, n, abreast, func(x *ir.Value) {
+		group := windows.from(x, abreast)
+		b.eachChannel(channels, func(c *ir.Value) {
+			sums := b.cols.sums(abreast*channels, side, 1, func(tap *ir.Value, sums []*ir.Value) {
+				for j, w := range group {
+					weight, from := b.cols.weight(w.weights, tap).Load(), w.start.Add(c).Mul(side).Add(tap.Mul(b.depth.Mul(side)))
+					for i := range channels {
+						sums[j*channels+i] = before.At(from.Add(i*side)).Lanes(side).Load().MulAdd(weight, sums[j*channels+i])
+					}
+				}
+			})
+			for i, sum := range sums {
+				after.At(x.Add(i / channels).Mul(b.depth).Add(c).Add(i % channels).Mul(side)).Store(sum)
+			}
+		})
+	})
+	k.For(0, n.Mul(b.depth), side, func(i *ir.Value) {
+		for row, v := range b.square(after, i.Mul(side), k.Int(side)) {
+			b.outputs.At(b.outRow.Mul(row).Add(i)).Store(v)
+		}
+	})
+}
+
+// square returns the transpose of the square in memory whose rows are a pitch apart, from an index on.
+func (b *kernel) square(memory *ir.Memory, index, pitch *ir.Value) []*ir.Value {
+	rows := make([]*ir.Value, b.side)
+	for i := range rows {
+		rows[i] = memory.At(pitch.Mul(i).Add(index)).Lanes(b.side).Load()
+	}
+	return loops.Transpose(rows)
+}
