@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/internal/compose"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/ops/internal/option"
+	"github.com/weft/weft/ops/internal/tables"
 	"github.com/weft/weft/tensor"
 )
 
@@ -113,7 +114,7 @@ func (s surroundings) bilateral(sigma, sigmaColor float64) *graph.Node {
 	if s.radius > widestUnrolled {
 		all, axes := s.squares()
 		side := 2*s.radius + 1
-		disc := table([]any{"disc", sigma}, side, side, func(y int, row []float64) {
+		disc := tables.Of([]any{"disc", sigma}, side, side, func(y int, row []float64) {
 			for x := range row {
 				row[x] = nearness(x-s.radius, y-s.radius)
 			}
