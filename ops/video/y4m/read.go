@@ -1,0 +1,111 @@
+package y4m
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strings"
+
+	"github.com/weft/weft/ops/video"
+	"github.com/weft/weft/tensor"
+)
+
+// Reader is a stream whose frames [Read] returns.
+type Reader struct {
+	in     *bufio.Reader
+	header Header
+	frames int             // read so far
+	planes [3]bytes.Buffer // grow with what arrives, whatever the header promises
+	err    error           // what the next Read returns
+}
+
+// NewReader reads a stream's header.
+func NewReader(in io.Reader) (*Reader, error) {
+	r := &Reader{in: bufio.NewReader(in)}
+	tags, err := r.readLine(magic)
+	if errors.Is(err, io.EOF) {
+		return nil, damaged("it is empty")
+	} else if err != nil {
+		return nil, err
+	}
+	if r.header, err = parseHeader(tags); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Header returns what the stream's header says.
+func (r *Reader) Header() Header { return r.header }
+
+// readLine returns the tags that follow a marker, or io.EOF if the stream ends before it.
+func (r *Reader) readLine(marker string) ([]string, error) {
+	line, err := r.in.ReadSlice('\n')
+	words := strings.Fields(string(line))
+	switch cut := errors.Is(err, io.EOF) && len(line) > 0 || errors.Is(err, bufio.ErrBufferFull); {
+	case err != nil && !cut:
+		return nil, err
+	case len(words) == 0 || words[0] != marker:
+		return nil, damaged("expected %s, but found %.12q", marker, line)
+	case cut:
+		return nil, damaged("the line that begins with %s does not end", marker)
+	}
+	return words[1:], nil
+}
+
+// readFrame appends a frame to the planes.
+func (r *Reader) readFrame() error {
+	_, err := r.readLine(frameMarker)
+	for i, size := range r.header.planeSizes() {
+		if err != nil {
+			break
+		}
+		if _, err = io.CopyN(&r.planes[i], r.in, int64(size[0]*size[1]*r.header.sampleBytes())); errors.Is(err, io.EOF) {
+			err = damaged("it is cut short")
+		}
+	}
+	if r.frames++; err == nil || errors.Is(err, io.EOF) {
+		return err
+	}
+	return fmt.Errorf("frame %d: %w", r.frames, err)
+}
+
+// Read returns the next n frames as a batch, or fewer at the end, and after that [io.EOF]. A stream
+// that is cut short gives all its whole frames first, and then an error. S is uint8 for a depth of
+// 8, and otherwise uint16. The tags of single frames are dropped.
+func Read[S video.Sample](r *Reader, n int) (video.PlanesOf[S], error) {
+	if err := checkSample[S](r.header); err != nil {
+		return video.PlanesOf[S]{}, err
+	}
+	if n < 1 {
+		return video.PlanesOf[S]{}, fmt.Errorf("%w: cannot read %d frames", tensor.ErrArgument, n)
+	}
+	count := 0
+	for count < n && r.err == nil {
+		if r.err = r.readFrame(); r.err == nil {
+			count++
+		}
+	}
+	if count == 0 {
+		return video.PlanesOf[S]{}, r.err
+	}
+	var planes [3]tensor.Tensor[S]
+	for i, size := range r.header.planeSizes() {
+		whole := r.planes[i].Bytes()[:count*size[0]*size[1]*r.header.sampleBytes()]
+		// The hosts that Weft runs on are little-endian, like the stream.
+		planes[i] = tensor.As[S](tensor.FromBytes(tensor.Scalar(S(0)).DType(), whole, count, size[0], size[1]))
+		r.planes[i].Reset()
+	}
+	return video.PlanesOf[S]{Y: planes[0], U: planes[1], V: planes[2]}, nil
+}
+
+// ReadAll returns all the frames that are left as one batch. It returns [io.EOF] if there are none.
+func ReadAll[S video.Sample](r *Reader) (video.PlanesOf[S], error) {
+	p, err := Read[S](r, math.MaxInt)
+	if err == nil && !errors.Is(r.err, io.EOF) {
+		return video.PlanesOf[S]{}, r.err
+	}
+	return p, err
+}
