@@ -11,16 +11,24 @@ import (
 	"github.com/weft/weft/tensor/npy"
 )
 
-// format reads and writes one type of file. A save replaces the file whole or not at all.
+// format reads and writes one type of file.
 type format struct {
-	load func(path string) (map[string]tensor.Any, error) // by name; "" where the file has no names
-	save func(path string, arrays []tensor.Any) error
+	// load returns the inputs that a file gives a kernel, and tells the job what else it says.
+	load func(j *job, path, name string) ([]tensor.Any, error)
+	// save replaces the file whole or not at all. It is nil if the type cannot be written.
+	save func(j *job, path string, results []tensor.Any) error
 }
 
 // formats holds the file types by extension.
 var formats = map[string]format{
-	".npy": single(npy.Load, npy.Save),
-	".npz": {npy.LoadNPZ, saveNPZ},
+	".npy":  single(loadNPY, saveNPY),
+	".npz":  {loadNPZ, saveNPZ},
+	".png":  single(loadPicture, savePicture),
+	".jpg":  single(loadPicture, savePicture),
+	".jpeg": single(loadPicture, savePicture),
+	".wav":  single(loadWAV, saveWAV),
+	".y4m":  {loadY4M, saveY4M},
+	".cube": {load: loadCube},
 }
 
 func extensions() string { return strings.Join(slices.Sorted(maps.Keys(formats)), ", ") }
@@ -33,27 +41,56 @@ func formatOf(path string) (format, error) {
 	return f, nil
 }
 
-// single returns the format of a file that holds one array.
-func single(load func(string) (tensor.Any, error), save func(string, tensor.Any) error) format {
+// single returns the format of a file that holds one array. It leaves out a stream's state.
+func single(load func(*job, string) (tensor.Any, error), save func(*job, string, tensor.Any) error) format {
 	return format{
-		load: func(path string) (map[string]tensor.Any, error) {
-			t, err := load(path)
-			return map[string]tensor.Any{"": t}, err
-		},
-		save: func(path string, arrays []tensor.Any) error {
-			if len(arrays) != 1 {
-				return usagef("%s holds one array, but there are %d results: write them to a .npz", path, len(arrays))
+		load: func(j *job, path, name string) ([]tensor.Any, error) {
+			if name != "" {
+				return nil, fmt.Errorf("%s holds no named arrays", path)
 			}
-			return save(path, arrays[0])
+			t, err := load(j, path)
+			return []tensor.Any{t}, err
+		},
+		save: func(j *job, path string, results []tensor.Any) error {
+			if len(results) != 1 && j.stateAmong(results) != 1 {
+				return usagef("%s holds one array, but there are %d results: write them to a .npz", path, len(results))
+			}
+			return save(j, path, results[0])
 		},
 	}
 }
 
-// saveNPZ names the arrays as np.savez names those that it is given without a name.
-func saveNPZ(path string, arrays []tensor.Any) error {
+func loadNPY(_ *job, path string) (tensor.Any, error) { return npy.Load(path) }
+func saveNPY(_ *job, path string, t tensor.Any) error { return npy.Save(path, t) }
+
+// loadNPZ needs no name if the archive holds one array.
+func loadNPZ(_ *job, path, name string) ([]tensor.Any, error) {
+	arrays, err := npy.LoadNPZ(path)
+	if err != nil {
+		return nil, err
+	}
+	names := slices.Sorted(maps.Keys(arrays))
+	if name == "" && len(names) == 1 {
+		name = names[0]
+	}
+	switch t, ok := arrays[name]; {
+	case ok:
+		return []tensor.Any{t}, nil
+	case len(names) == 0:
+		return nil, fmt.Errorf("%s holds no arrays", path)
+	}
+	return nil, fmt.Errorf("%s holds %s: choose one, as in %s:%s", path, strings.Join(names, ", "), path, names[0])
+}
+
+// saveNPZ names the results as the kernel does, or else as np.savez names those that have no name.
+func saveNPZ(j *job, path string, results []tensor.Any) error {
 	named := map[string]tensor.Any{}
-	for i, t := range arrays {
-		named[fmt.Sprintf("arr_%d", i)] = t
+	for i, t := range results {
+		if len(results) == len(j.kernel.Outputs) {
+			named[j.kernel.Outputs[i]] = t
+		} else {
+			named[fmt.Sprintf("arr_%d", i)] = t
+		}
 	}
 	return npy.SaveNPZ(path, named)
 }
@@ -66,28 +103,4 @@ func splitInput(word string) (path, name string) {
 		}
 	}
 	return word, ""
-}
-
-// loadInput reads FILE, which must hold one array, or FILE:NAME.
-func loadInput(word string) (tensor.Any, error) {
-	path, name := splitInput(word)
-	f, err := formatOf(path)
-	if err != nil {
-		return nil, err
-	}
-	arrays, err := f.load(path)
-	if err != nil {
-		return nil, err
-	}
-	names := slices.Sorted(maps.Keys(arrays))
-	if name == "" && len(names) == 1 {
-		name = names[0]
-	}
-	switch t, ok := arrays[name]; {
-	case ok:
-		return t, nil
-	case len(names) == 0 || names[0] == "":
-		return nil, fmt.Errorf("%s holds no named arrays", path)
-	}
-	return nil, fmt.Errorf("%s holds %s: choose one, as in %s:%s", path, strings.Join(names, ", "), path, names[0])
 }

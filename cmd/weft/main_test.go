@@ -23,6 +23,17 @@ func weft(line string) (status int, stdout, stderr string) {
 	return status, out.String(), errs.String()
 }
 
+// load reads a file as an input.
+func load(t *testing.T, word string) tensor.Any {
+	t.Helper()
+	path, name := splitInput(word)
+	f, err := formatOf(path)
+	require.NoError(t, err)
+	inputs, err := f.load(&job{}, path, name)
+	require.NoError(t, err)
+	return inputs[0]
+}
+
 // enterFolder moves to a new folder with a few inputs.
 func enterFolder(t *testing.T) {
 	t.Helper()
@@ -53,8 +64,7 @@ func TestOp(t *testing.T) {
 	} {
 		status, _, stderr := weft(c.line)
 		require.Zero(t, status, "%s: %s", c.line, stderr)
-		y, err := loadInput(c.output)
-		require.NoError(t, err)
+		y := load(t, c.output)
 		got, err := tensor.As[float32](y).Data()
 		require.NoError(t, err)
 		assert.Equal(t, c.want, got, c.line)
@@ -104,10 +114,9 @@ func TestMistakes(t *testing.T) {
 func TestSeveralResultsNeedAnArchive(t *testing.T) {
 	t.Chdir(t.TempDir())
 	results := []tensor.Any{tensor.Scalar[int8](1), tensor.Scalar[float64](2)}
-	require.ErrorContains(t, formats[".npy"].save("y.npy", results), ".npz")
-	require.NoError(t, formats[".npz"].save("y.npz", results))
-	second, err := loadInput("y.npz:arr_1")
-	require.NoError(t, err)
+	require.ErrorContains(t, formats[".npy"].save(&job{}, "y.npy", results), ".npz")
+	require.NoError(t, formats[".npz"].save(&job{}, "y.npz", results))
+	second := load(t, "y.npz:arr_1")
 	require.Equal(t, tensor.Float64, second.DType())
 }
 

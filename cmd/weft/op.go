@@ -1,12 +1,14 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"flag"
 	"io"
 	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/weft/weft/backends"
 	"github.com/weft/weft/ops"
@@ -15,19 +17,25 @@ import (
 
 func opDetails() string {
 	return `
-A file's extension gives its type: ` + extensions() + `. FILE.npz:NAME is one array of an archive.
-Several results go to one .npz, as arr_0, arr_1 and so on. A list is written axes=0,2.
+A file's extension gives its type: ` + extensions() + `.
+FILE.npz:NAME is one array of an archive, and FILE.y4m:0 the first frame of a clip.
+A WAV supplies its sample rate, and is written as floats unless encoding=pcm16 or the like is given.
+Several results go to one .npz. state=FILE resumes a stream. A list is written axes=0,2.
 "weft kernels" lists the kernels, and a wrong input or parameter lists what a kernel takes.
 
 Examples:
   weft op matmul a.npy b.npy -o product.npy --device cuda
   weft op reduce_sum x.npy axes=0,2 keepdims=true -o sums.npy
   weft op conv2d image.npy layer.npz:weight layer.npz:bias padding=1 -o features.npy
+  weft op lut_apply photo.jpg grade.cube -o graded.png
+  weft op bicubic_scale clip.y4m width=640 height=360 antialias=true -o small.y4m
+  weft op biquad_filter voice.wav bands=high_pass:80,peaking:3000:4:1 -o clear.wav
 `
 }
 
 func declareOp(flags *flag.FlagSet) action {
 	output := flags.String("o", "", "the `file` to write")
+	stateOutput := flags.String("save-state", "", "also write a stream's state to this .npy `file`")
 	device := deviceFlag(flags, "cpu")
 	return func(words []string, _ io.Writer) error {
 		switch {
@@ -36,7 +44,7 @@ func declareOp(flags *flag.FlagSet) action {
 		case *output == "":
 			return usagef("no output is named; give it with -o")
 		}
-		err := runOp(words[0], words[1:], *output, *device)
+		err := runOp(words[0], words[1:], *output, *stateOutput, *device)
 		// The place in this program's source would mean nothing to its user.
 		if located := (*tensor.Error)(nil); errors.As(err, &located) {
 			plain := *located
@@ -47,37 +55,42 @@ func declareOp(flags *flag.FlagSet) action {
 	}
 }
 
-func runOp(kernel string, words []string, output, device string) error {
+func runOp(name string, words []string, output, stateOutput, device string) error {
 	outputFormat, err := formatOf(output)
 	if err != nil {
 		return err
 	}
-	paths, params, err := splitWords(words)
-	if err != nil {
+	j := &job{name: name}
+	if j.kernel, err = ops.Describe(name); err != nil {
 		return err
 	}
-	dev, err := backends.Open(device)
-	if err != nil {
+	switch {
+	case outputFormat.save == nil:
+		return usagef("%s is of a type that can only be read", output)
+	case stateOutput != "" && (!j.takes("state") || !strings.EqualFold(filepath.Ext(stateOutput), ".npy")):
+		return usagef("--save-state needs a kernel that streams, and a .npy")
+	}
+	if words, j.params, err = splitWords(words); err != nil {
 		return err
 	}
-	defer dev.Close()
+	j.claimFileParams(append(slices.Clone(words), output))
+	if j.device, err = backends.Open(device); err != nil {
+		return err
+	}
+	defer j.device.Close()
 
-	var inputs []tensor.Any
-	for _, path := range paths {
-		input, err := loadInput(path)
-		if err != nil {
-			return err
-		}
-		inputs = append(inputs, tensor.Move(input, dev))
-	}
-	results, err := ops.Run(kernel, inputs, params)
+	results, err := j.run(words)
 	if err != nil {
 		return err
 	}
-	if err := tensor.Eval(context.Background(), results...); err != nil {
+	state := j.stateAmong(results)
+	if stateOutput != "" && state < 0 {
+		return usagef("with these parameters there is no state to save")
+	}
+	if err := outputFormat.save(j, output, results); err != nil || stateOutput == "" {
 		return err
 	}
-	return outputFormat.save(output, results)
+	return saveNPY(j, stateOutput, results[state])
 }
 
 var parameter = regexp.MustCompile(`^(\w+)=(.*)$`)
