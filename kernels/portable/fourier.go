@@ -28,89 +28,135 @@ func (d device) lowerFFT(g *fusion.Group) {
 	}
 }
 
-// butterfly is a thread's work in one turn of a stage.
-type butterfly struct {
-	line   *ir.Value // in the workgroup
-	number *ir.Value // in the line
-	ok     *ir.Value // false where it only repeats another's; nil is true
-	points []fourier.Complex
+// sweeper builds the kernel of a sweep.
+type sweeper struct {
+	sweep
+	k      kernel
+	read   func(row, column *ir.Value) fourier.Complex
+	write  func(row, column *ir.Value, y fourier.Complex)
+	shared *ir.Memory
+
+	allLines      *ir.Value
+	perRow, spans divisor // by the lines in a row, and by the sweep's span
 }
 
-// sweep adds the launch of s, from and to scratch unless those are nil.
-func (d device) sweep(g *fusion.Group, s sweep, from, to *fusion.Buffer) {
-	a := g.Anchor
-	rows, n := a.Shape[1], a.Shape[2]
-	k := d.kernel("fft", s.threads, max(g.Extent(), a.Producer.Extent()))
-	read, write := readPoints(k, a, from), writePoints(k, g, to)
-	perRow, span, count := newDivisor(k, n/s.length), newDivisor(k, s.span), k.Size(rows*n/s.length)
-	var shared *ir.Memory
-	if len(s.radices) > 1 {
-		shared = k.Shared(a.DType, 2*s.lines*s.pitch())
-	}
-	// slot returns where point base+offset of a line lies. Either offset is a multiple of the first
-	// radix, or base is and offset is less.
-	slot := func(line, base *ir.Value, offset int) ir.Place {
-		if first := s.radices[0]; s.padded(first) > first {
-			gaps, _ := divMod(base, first)
-			base = base.Add(gaps)
-		}
-		return pairAt(shared, line.Mul(s.pitch()).Add(base).Add(s.padded(offset)))
-	}
+// butterfly is a thread's work in one turn of a stage.
+type butterfly struct {
+	line, number *ir.Value // in the workgroup, and in the line
+	row, column  *ir.Value // of the line's first point
+	// One that is past the end of the turn or of the rows repeats the last, so only stores need these guards.
+	inTurn, inRows *ir.Value
+	points         []fourier.Complex
+}
 
-	k.launch(ints.CeilDiv(rows*n/s.length, s.lines), func(group *ir.Value) {
-		number := func(b butterfly) *ir.Value { return group.Mul(s.lines).Add(k.index(b.line)) }
-		// The lines past the end repeat the last, so that only stores need a guard.
-		locate := func(b butterfly) (row, first *ir.Value) { return perRow.DivMod(number(b).Min(count.Sub(1))) }
+// sweep adds the launch of a sweep, from and to scratch unless those are nil.
+func (d device) sweep(g *fusion.Group, plan sweep, from, to *fusion.Buffer) {
+	a := g.Anchor
+	perRow := a.Shape[2] / plan.length
+	k, lines := d.kernel("fft", plan.threads, max(g.Extent(), a.Producer.Extent())), a.Shape[1]*perRow
+	s := sweeper{
+		sweep: plan, k: k, read: readPoints(k, a, from), write: writePoints(k, g, to),
+		allLines: k.Size(lines), perRow: newDivisor(k, perRow), spans: newDivisor(k, plan.span),
+	}
+	if len(s.radices) > 1 {
+		s.shared = k.Shared(a.DType, 2*s.lines*s.pitch())
+	}
+	k.launch(ints.CeilDiv(lines, s.lines), func(group *ir.Value) {
 		done := 1 // the product of the sweep's radices so far
 		for stage, radix := range s.radices {
-			first, last, apart := stage == 0, stage == len(s.radices)-1, s.length/radix
-			twiddle := d.twiddles(k, a.DType, radix, s.span*done)
+			first, last := stage == 0, stage == len(s.radices)-1
 			// Neighbouring threads take what lies together in device memory: neighbouring lines, unless
 			// a line is a whole row, or is being written as one run.
-			butterflies := dealButterflies(k, s.lines, apart, s.length < n && (s.span > 1 || first || !last))
-			for _, b := range butterflies {
-				row, column := locate(b)
-				for q := range radix {
-					if first {
-						b.points[q] = read(row, column.Add(k.index(b.number).Mul(perRow.N)).Add(perRow.N.Mul(q*apart)))
-					} else {
-						b.points[q] = loadPair(slot(b.line, b.number, q*apart))
-					}
-				}
+			share := s.deal(group, radix, perRow > 1 && (s.span > 1 || first || !last))
+			for _, b := range share {
+				s.load(b, first)
 			}
-			for _, b := range butterflies {
-				_, column := locate(b)
-				_, phase := span.DivMod(column)
+			twiddle := d.twiddles(k, a.DType, radix, s.span*done)
+			for _, b := range share {
+				_, phase := s.spans.divMod(b.column)
 				_, step := divMod(b.number, done)
-				twiddle(b.points[:radix], k.index(step).Mul(span.N).Add(phase))
-				copy(b.points, fourier.DFT(b.points[:radix]))
+				twiddle(b.points, k.index(step).Mul(s.spans.N).Add(phase))
+				copy(b.points, fourier.DFT(b.points))
 			}
-			if !first && !last {
+			if last {
+				s.finish(share)
+				return
+			}
+			if !first {
 				k.Barrier() // others may still be reading
 			}
-			for _, b := range butterflies {
-				if last {
-					row, column := locate(b)
-					block, phase := span.DivMod(column)
-					start := block.Mul(s.length).Add(k.index(b.number)).Mul(span.N).Add(phase)
-					k.If(ir.Both(b.ok, number(b).Lt(count)), func() {
-						for q, y := range b.points[:radix] {
-							write(row, start.Add(span.N.Mul(q*done)), y)
-						}
-					})
-					continue
-				}
-				block, step := divMod(b.number, done)
-				for q, y := range b.points[:radix] {
-					storePair(slot(b.line, block.Mul(done*radix).Add(step), q*done).Masked(b.ok), y)
-				}
-			}
-			if !last {
-				k.Barrier()
-			}
+			s.exchange(share, done)
 			done *= radix
 		}
 	})
+}
+
+// deal returns this thread's share of a stage.
+func (s sweeper) deal(group *ir.Value, radix int, acrossLines bool) []butterfly {
+	outer, inner := s.lines, s.length/radix
+	if acrossLines {
+		outer, inner = inner, outer
+	}
+	share := make([]butterfly, ints.CeilDiv(outer*inner, s.threads))
+	for turn := range share {
+		line, number, inTurn := s.k.dealt(turn, outer, inner)
+		if inTurn != nil {
+			line = line.Min(outer - 1)
+		}
+		if acrossLines {
+			line, number = number, line
+		}
+		overall := group.Mul(s.lines).Add(s.k.index(line))
+		row, column := s.perRow.divMod(overall.Min(s.allLines.Sub(1)))
+		share[turn] = butterfly{line, number, row, column, inTurn, overall.Lt(s.allLines), make([]fourier.Complex, radix)}
+	}
+	return share
+}
+
+// load gets a butterfly's inputs, which are spread evenly over its line.
+func (s sweeper) load(b butterfly, firstStage bool) {
+	apart, stride := s.length/len(b.points), s.perRow.N
+	for q := range b.points {
+		if firstStage {
+			b.points[q] = s.read(b.row, b.column.Add(s.k.index(b.number).Mul(stride)).Add(stride.Mul(q*apart)))
+		} else {
+			b.points[q] = loadPair(s.slot(b.line, b.number, q*apart))
+		}
+	}
+}
+
+// exchange leaves the outputs for the next stage, each butterfly's so far apart.
+func (s sweeper) exchange(share []butterfly, apart int) {
+	for _, b := range share {
+		block, step := divMod(b.number, apart)
+		for q, y := range b.points {
+			storePair(s.slot(b.line, block.Mul(apart*len(b.points)).Add(step), q*apart).Masked(b.inTurn), y)
+		}
+	}
+	s.k.Barrier()
+}
+
+// finish writes the outputs of the last stage. Those of a line lie a span apart.
+func (s sweeper) finish(share []butterfly) {
+	for _, b := range share {
+		block, phase := s.spans.divMod(b.column)
+		start := block.Mul(s.length).Add(s.k.index(b.number)).Mul(s.spans.N).Add(phase)
+		s.k.If(ir.Both(b.inTurn, b.inRows), func() {
+			for q, y := range b.points {
+				s.write(b.row, start.Add(s.spans.N.Mul(q*s.length/len(b.points))), y)
+			}
+		})
+	}
+}
+
+// slot returns where point base+offset of a line lies in shared memory. Either offset is a multiple of
+// the first radix, or base is and offset is less, so each can be padded alone.
+func (s sweeper) slot(line, base *ir.Value, offset int) ir.Place {
+	if run := s.radices[0]; s.padded(run) > run {
+		gaps, _ := divMod(base, run)
+		base = base.Add(gaps)
+	}
+	return pairAt(s.shared, line.Mul(s.pitch()).Add(base).Add(s.padded(offset)))
 }
 
 // divisor is an [emit.Divisor] that costs nothing if it is 1.
@@ -123,31 +169,11 @@ func newDivisor(k kernel, n int) divisor {
 	return divisor{emit.NewDivisor(k.Kernel, n)}
 }
 
-func (d divisor) DivMod(x *ir.Value) (quotient, remainder *ir.Value) {
+func (d divisor) divMod(x *ir.Value) (quotient, remainder *ir.Value) {
 	if d.N.Op == ir.OpConst {
 		return x, x.Like(0)
 	}
-	return d.Divisor.DivMod(x)
-}
-
-// dealButterflies returns this thread's share of a stage with so many butterflies in each line.
-func dealButterflies(k kernel, lines, each int, acrossLines bool) []butterfly {
-	outer, inner := lines, each
-	if acrossLines {
-		outer, inner = each, lines
-	}
-	share := make([]butterfly, ints.CeilDiv(lines*each, k.threads))
-	for turn := range share {
-		line, number, ok := k.dealt(turn, outer, inner)
-		if ok != nil {
-			line = line.Min(outer - 1)
-		}
-		if acrossLines {
-			line, number = number, line
-		}
-		share[turn] = butterfly{line, number, ok, make([]fourier.Complex, heldPoints)}
-	}
-	return share
+	return d.DivMod(x)
 }
 
 // twiddles returns a function that multiplies input q of a butterfly by ω to the power q·phase, where ω

@@ -14,6 +14,8 @@ const (
 	sweepBytes = 80 << 10
 	// fewestLines is how many neighbouring lines of a long row make accesses of whole sectors.
 	fewestLines = 8
+	// usualLines is how many a workgroup takes if it has room.
+	usualLines = 16
 )
 
 // sweep is one launch of a Fourier transform. It cuts each row into lines, whose points lie
@@ -29,15 +31,18 @@ type sweep struct {
 // planSweeps returns the sweeps for rows of n points of so many bytes each.
 func (d device) planSweeps(n, bytes int) []sweep {
 	room := min(sweepBytes/bytes, d.SharedBytes/bytes*3/4, d.MaxThreads*heldPoints) // the rest is for padding
-	lengths, fewest, widest := []int{n}, 1, min(max(n/fewestLines, 7), heldPoints)
+	lengths, widest := []int{n}, min(max(n/fewestLines, 7), heldPoints)
 	if n > room {
-		lengths, fewest, widest = fourier.Radices(n, max(room/fewestLines, 7)), fewestLines, heldPoints
+		lengths, widest = fourier.Radices(n, max(room/fewestLines, 7)), heldPoints
 	}
 	var sweeps []sweep
 	span := 1
 	for _, length := range lengths {
 		s := sweep{span: span, length: length, radices: fourier.Radices(length, widest)}
-		s.lines = max(floorPow2(min(usualPoints, room)/length), fewest)
+		s.lines = floorPow2(min(usualPoints, room) / length)
+		if length < n {
+			s.lines = max(s.lines, min(usualLines, floorPow2(room/length)))
+		}
 		for len(s.radices) > 1 && s.lines*s.pitch()*bytes > d.SharedBytes {
 			s.lines /= 2
 		}
