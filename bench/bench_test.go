@@ -65,6 +65,10 @@ func small() []workload {
 		conv{in: 3, out: 2, size: 9, taps: 3, line: true}.workload("conv_1d", 1),
 		attend{heads: 2, queries: 5, keys: 7, size: 8, masked: true}.workload("attention", 2),
 		as("float16", attend{heads: 2, queries: 5, keys: 5, size: 8, causal: true}.workload("attention_causal", 1)),
+		as("uint8", work("frames", "frames", data(1, 9, 14))),
+		as("uint8", work("blur", "blur", data(2, 9, 13, 3))),
+		work("biquad", "biquad", data(2, 1001)),
+		work("fft_convolve", "fft_convolve", data(2, 300), weight(41, 41)),
 	}
 }
 

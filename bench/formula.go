@@ -58,6 +58,7 @@ func floatFormulas[T tensor.Float]() map[string]formula[T, T] {
 
 // imageFormulas are the kinds that take bytes.
 var imageFormulas = map[string]formula[uint8, float32]{
+	"frames": prepareFrames,
 	"planes": func(_ workload, x []tensor.Tensor[uint8]) tensor.Tensor[float32] {
 		return tensor.Cast[float32](x[0].Transpose(0, 3, 1, 2)).MulScalar(1.0 / 255)
 	},

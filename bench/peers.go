@@ -23,7 +23,7 @@ import (
 var scripts embed.FS
 
 var (
-	pythonPeersOnCPU = []string{"eager", "compiled", "ort"}
+	pythonPeersOnCPU = []string{"eager", "compiled", "ort", "opencv", "scipy"}
 	pythonPeersOnGPU = []string{"eager", "compiled", "graph", "compiled+graph"}
 	goPeers          = []string{"gonum", "gorgonia", "gomlx"}
 )

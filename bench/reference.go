@@ -71,8 +71,12 @@ var references = map[string]func(w workload, x []array) reference{
 			return v * (1 + math.Erf(v/math.Sqrt2)) / 2, tolerance
 		}}
 	},
-	"conv":      convolution,
-	"attention": attention,
+	"conv":         convolution,
+	"attention":    attention,
+	"frames":       framesReference,
+	"blur":         blurReference,
+	"biquad":       biquadReference,
+	"fft_convolve": convolveReference,
 }
 
 // near allows an elementwise result a few roundings.

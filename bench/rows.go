@@ -40,12 +40,13 @@ func rows(gpu bool) []row {
 	if gpu {
 		all = append(all, row{as("float16", work("matmul_f16", "matmul", square, square)), 0.95})
 	}
-	return append(all,
+	all = append(all,
 		row{work("gemv", "matmul", data(1, hidden), weight(hidden, hidden, hidden)), need(1, 0.97)},
 		row{as(half, work("linear_gelu", "linear_gelu", data(n(128, 4096), 384), transposed(weight(384, 1536, 384)), weight(1, 1536))), need(1, 1.2)},
 		row{as(half, conv{in: 64, out: 64, size: 56, taps: 3}.workload("conv2d", n(1, 32))), need(1.1, 0.9)},
 		row{as(half, attend{heads: n(12, 16), queries: n(512, 2048), keys: n(512, 2048), size: 64}.workload("attention", n(1, 8))), need(1.1, 0.9)},
 	)
+	return append(all, mediaRows(gpu)...)
 }
 
 func pick[T any](gpu bool, onCPU, onGPU T) T {

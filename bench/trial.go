@@ -22,11 +22,15 @@ type trial struct {
 
 // newTrial makes a workload's inputs on a device.
 func newTrial(w workload, dev *backends.Device) (*trial, error) {
+	if w.Kind == "blur" {
+		return prepare(w, dev, blur, codes)
+	}
+	if f := audioFormulas[w.Kind]; f != nil {
+		return prepare(w, dev, f, normal[float32])
+	}
 	switch w.DType {
 	case "uint8":
-		return prepare(w, dev, imageFormulas[w.Kind], func(r *tensor.Rand, in input) tensor.Tensor[float32] {
-			return tensor.Uniform[float32](r, in.Shape...).MulScalar(256)
-		})
+		return prepare(w, dev, imageFormulas[w.Kind], codes)
 	case "float16":
 		return prepare(w, dev, floatFormulas[float16.Float16]()[w.Kind], normal[float32])
 	case "float32":
@@ -35,6 +39,11 @@ func newTrial(w workload, dev *backends.Device) (*trial, error) {
 		return prepare(w, dev, floatFormulas[float64]()[w.Kind], normal[float64])
 	}
 	return nil, fmt.Errorf("no workload takes %s", w.DType)
+}
+
+// codes draws the values of bytes.
+func codes(r *tensor.Rand, in input) tensor.Tensor[float32] {
+	return tensor.Uniform[float32](r, in.Shape...).MulScalar(256)
 }
 
 func normal[T tensor.Float](r *tensor.Rand, in input) tensor.Tensor[T] {
@@ -83,8 +92,8 @@ func prepare[In, Out tensor.Element, Drawn tensor.Float](
 		out := make([]Out, first.Size())
 		t.call = func() error { return build().Into(out) }
 		result = func() ([]Out, error) {
-			// Whatever the call leaves unwritten shows as NaN.
-			nan, err := tensor.Full[Out](math.NaN()).Item()
+			// Whatever the call leaves unwritten shows as NaN, or as zero.
+			nan, err := tensor.Cast[Out](tensor.Scalar(math.NaN())).Item()
 			if err != nil {
 				return nil, err
 			}

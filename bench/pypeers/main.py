@@ -1,4 +1,4 @@
-"""Times the benchmark's workloads in PyTorch and ONNX Runtime.
+"""Times the benchmark's workloads in PyTorch, ONNX Runtime, OpenCV and SciPy.
 
 `go run ./bench -peers` starts this program and talks to it as package protocol describes.
 """
@@ -16,6 +16,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
+import media
 import torch
 import torch._inductor.config
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -51,7 +52,7 @@ class Peers:
             if not self.gpu:
                 about.append(f"compiling for {vector_isa()}")
             # The back end of attention is chosen by timing, which needs the device to itself.
-            self.compile_ahead([w for w in workloads if w["kind"] not in ("tiny", "attention")])
+            self.compile_ahead([w for w in workloads if w["kind"] not in ("tiny", "attention", *media.UNCOMPILED)])
         if "ort" in self.names:
             import onnx_peer
 
@@ -97,12 +98,21 @@ class Peers:
         if w["kind"] == "tiny":  # built anew each call, which rules out a compiled or recorded form
             a, b = inputs
             makers = {"eager": lambda: (lambda: a + b) if self.gpu else (lambda: (a + b).numpy()), "ort": ort}
+        wants = dict.fromkeys(makers, want)
+        if library := media.LIBRARIES.get(w["kind"]):
+            dropped = ["ort"] + ["compiled", "compiled+graph"] * (w["kind"] in media.UNCOMPILED)
+            if w["kind"] == "biquad":  # one long kernel a section on a GPU, and SciPy's own work on the CPU
+                dropped.append("graph" if self.gpu else "eager")
+            makers = {name: maker for name, maker in makers.items() if name not in dropped}
+            if library in self.names:
+                native, wants[library] = media.library(w["kind"], inputs, self.threads)
+                makers[library] = lambda: native
 
         failed = {}
         for name in filter(makers.__contains__, self.names):
             try:
                 call = makers[name]()
-                require_close(torch.as_tensor(call()), want)
+                require_close(torch.as_tensor(call()), wants[name], media.CODE if name == "opencv" else 0)
                 self.calls[name] = call
             except Exception as error:
                 failed[name] = describe(error)
@@ -182,11 +192,11 @@ def replayed(call: Call) -> Call:
     return replay
 
 
-def require_close(got: Any, want: Any) -> None:
+def require_close(got: Any, want: Any, slack: float = 0) -> None:
     """Makes sure that a peer does the same work as the others. It is no test of accuracy."""
     if got.shape != want.shape or not got.is_contiguous():
         raise ValueError(f"its result has the shape {tuple(got.shape)} and the strides {got.stride()}")
-    if not (got - want).abs().max() <= 0.02 * want.abs().max():
+    if not (got.float() - want.float()).abs().max() <= 0.02 * want.abs().max() + slack:
         raise ValueError("its result differs from eager PyTorch's")
 
 

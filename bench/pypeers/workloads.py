@@ -6,6 +6,7 @@ The Go program defines each workload's shapes and dtype: see package protocol.
 from collections.abc import Callable
 from typing import Any, TypedDict
 
+import media
 import torch
 import torch.nn.functional as F
 
@@ -93,7 +94,7 @@ class Model(torch.nn.Module):  # type: ignore[misc]
     def __init__(self, w: Workload, inputs: list[Any]) -> None:
         super().__init__()
         pairs = list(zip(w["inputs"], inputs, strict=True))
-        self.formula = formula(w)
+        self.formula = media.formula(w["kind"], inputs) if w["kind"] in media.LIBRARIES else formula(w)
         self.layout = [(i["weight"], i["transposed"]) for i in w["inputs"]]
         self.weights = torch.nn.ParameterList(torch.nn.Parameter(x, False) for i, x in pairs if i["weight"])
         self.arguments = [x for i, x in pairs if not i["weight"]]
