@@ -21,7 +21,7 @@ import (
 const (
 	mostUses    = 400
 	mostCost    = 1500
-	mostBuffers = 40
+	mostBuffers = 48
 	mostStrides = 96
 	mostPieces  = 4  // of a concatenation that is computed by selecting among them
 	cheap       = 12 // what may be computed again rather than stored
