@@ -3,6 +3,7 @@ package video
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/compose"
@@ -99,17 +100,11 @@ func (s surroundings) bilateral(sigma, sigmaColor float64) *graph.Node {
 		}
 		return bell(math.Hypot(float64(dx), float64(dy)), sigma)
 	}
-	centre := s.neighbour(0, 0)
-	likeness := func(other *graph.Node) *graph.Node {
-		apart := func(c int) *graph.Node {
-			return compose.Abs(compose.Sub(float(spread(other, c)), float(spread(centre, c))))
-		}
-		distance := apart(0)
-		if length(centre, channels) > 1 {
-			distance = compose.Add(compose.Add(distance, apart(1)), apart(2))
-		}
+	likeness := func(distance *graph.Node) *graph.Node {
 		return compose.Exp(compose.Mul(compose.Mul(distance, distance), max(-0.5/(sigmaColor*sigmaColor), -math.MaxFloat32)))
 	}
+	apart := func(a, b *graph.Node) *graph.Node { return compose.Abs(compose.Sub(float(a), float(b))) }
+	centre := s.neighbour(0, 0)
 
 	if s.radius > widestUnrolled {
 		all, axes := s.squares()
@@ -119,7 +114,12 @@ func (s surroundings) bilateral(sigma, sigmaColor float64) *graph.Node {
 				row[x] = nearness(x-s.radius, y-s.radius)
 			}
 		})
-		weights := compose.Mul(likeness(all), compose.Unsqueeze(disc, compose.AllAxes(len(all.Shape()))[2:]...))
+		// A kernel reduces over one set of axes, so the channels are added one by one.
+		distance := apart(spread(all, 0), spread(centre, 0))
+		for c := 1; c < min(length(all, channels), 3); c++ {
+			distance = compose.Add(distance, apart(spread(all, c), spread(centre, c)))
+		}
+		weights := compose.Mul(likeness(distance), compose.Unsqueeze(disc, compose.AllAxes(len(all.Shape()))[2:]...))
 		sum := graph.Reduce(graph.OpSum, compose.Mul(weights, float(all)), axes)
 		return compose.Squeeze(compose.Div(sum, graph.Reduce(graph.OpSum, weights, axes)), axes...)
 	}
@@ -127,7 +127,7 @@ func (s surroundings) bilateral(sigma, sigmaColor float64) *graph.Node {
 	for dy := -s.radius; dy <= s.radius; dy++ {
 		for dx := -s.radius; dx <= s.radius; dx++ {
 			if other, near := s.neighbour(dx, dy), nearness(dx, dy); near > 0 && dx|dy != 0 {
-				weight := compose.Mul(likeness(other), near)
+				weight := compose.Mul(likeness(sumOfColours(apart(other, centre))), near)
 				sum, total = compose.Add(sum, compose.Mul(weight, float(other))), compose.Add(total, weight)
 			}
 		}
@@ -135,28 +135,62 @@ func (s surroundings) bilateral(sigma, sigmaColor float64) *graph.Node {
 	return compose.Div(sum, total)
 }
 
+// sumOfColours adds up the channels of a float32 image, but for alpha.
+func sumOfColours(x *graph.Node) *graph.Node {
+	if hasAlpha(x) {
+		x = withAlpha(x, number(0))
+	}
+	return graph.Reduce(graph.OpSum, x, []int{channels})
+}
+
 func (s surroundings) median() *graph.Node {
 	if s.radius > widestUnrolled {
 		return s.medianByBits()
 	}
-	var values []*graph.Node
+	// Each row is sorted, and merged into the values that may still be the median. So few are needed at
+	// once, which keeps the network in one kernel.
+	var candidates []*graph.Node
+	side := 2*s.radius + 1
+	rank, unseen := side*side/2, side*side
 	for dy := -s.radius; dy <= s.radius; dy++ {
+		var row []*graph.Node
 		for dx := -s.radius; dx <= s.radius; dx++ {
-			values = append(values, s.neighbour(dx, dy))
+			row = append(row, s.neighbour(dx, dy))
+		}
+		candidates, unseen = merged(candidates, sorted(row)), unseen-side
+		tooLow := max(rank-unseen, 0)
+		candidates, rank = candidates[tooLow:min(rank+1, len(candidates))], rank-tooLow
+	}
+	return candidates[0]
+}
+
+func sorted(values []*graph.Node) []*graph.Node {
+	if len(values) == 1 {
+		return values
+	}
+	return merged(sorted(values[:len(values)/2]), sorted(values[len(values)/2:]))
+}
+
+// merged is Batcher's odd-even merge of two sorted lists. What no result depends on is never computed.
+func merged(a, b []*graph.Node) []*graph.Node {
+	switch {
+	case len(a) == 0 || len(b) == 0:
+		return slices.Concat(a, b)
+	case len(a) == 1 && len(b) == 1:
+		return []*graph.Node{lesser(a[0], b[0]), greater(a[0], b[0])}
+	}
+	var halves [2][2][]*graph.Node
+	for list, values := range [][]*graph.Node{a, b} {
+		for i, v := range values {
+			halves[i%2][list] = append(halves[i%2][list], v)
 		}
 	}
-	// Batcher's odd-even merge sort. What the middle value does not depend on is never computed.
-	n := len(values)
-	for run := 1; run < n; run *= 2 {
-		for gap := run; gap > 0; gap /= 2 {
-			for i := gap % run; i+gap < n; i++ {
-				if j := i + gap; (i-gap%run)/gap%2 == 0 && i/(2*run) == j/(2*run) {
-					values[i], values[j] = lesser(values[i], values[j]), greater(values[i], values[j])
-				}
-			}
-		}
+	even, odd := merged(halves[0][0], halves[0][1]), merged(halves[1][0], halves[1][1])
+	all, pairs := even[:1:1], min(len(even)-1, len(odd))
+	for i := range pairs {
+		all = append(all, lesser(odd[i], even[i+1]), greater(odd[i], even[i+1]))
 	}
-	return values[n/2]
+	return slices.Concat(all, odd[pairs:], even[pairs+1:])
 }
 
 // medianByBits finds the median one bit at a time, the highest first: it is the greatest value that no

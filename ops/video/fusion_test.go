@@ -39,17 +39,15 @@ func TestPreparingFramesStoresNoFloatFrame(t *testing.T) {
 				plan := tensor.Explain(small.Sub(mean).Div(deviation).Transpose(0, 3, 1, 2))
 
 				floatFrames := float64(c.frames * c.width * c.height * 3 * 4)
-				assert.Less(t, intermediates(t, plan), floatFrames/2, plan)
-				if c.width%2 == 0 { // odd sizes first store enlarged chroma, as bytes
-					assert.LessOrEqual(t, plan.Kernels(), 3, plan)
-				}
+				assert.Less(t, intermediates(t, plan), floatFrames/4, plan)
+				assert.LessOrEqual(t, plan.Kernels(), 3, plan)
 			})
 		}
 	}
 }
 
 func TestOpsTakeFewKernels(t *testing.T) {
-	most := map[string]int{"contrast": 1, "lut": 1, "mix": 1, "overlay": 1, "blur": 1, "sharpen": 1, "key": 2, "median": 2, "bilateral": 3}
+	most := map[string]int{"contrast": 1, "lut": 1, "mix": 1, "overlay": 1, "blur": 1, "sharpen": 1, "key": 2, "median": 2, "bilateral": 2}
 	for name, effect := range effects(t) {
 		for _, channels := range []int{1, 3, 4} {
 			if limit, ok := most[name]; ok {

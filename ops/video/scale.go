@@ -15,7 +15,7 @@ import (
 //	Bicubic   the default; OpenCV's INTER_CUBIC
 //	Bilinear  INTER_LINEAR
 //	Area      the mean of what a pixel covers; INTER_AREA
-//	Nearest   the pixel under the centre; INTER_NEAREST_EXACT
+//	Nearest   the pixel under the centre; PyTorch's nearest-exact
 func Scale[T Pixel](x tensor.Tensor[T], width, height int, opts ...Option) tensor.Tensor[T] {
 	return wrap[T](scale(node(x), width, height, opts))
 }

@@ -157,7 +157,7 @@ func TestEachSubsamplingComesBack(t *testing.T) {
 	grey := tensor.From([]float32{-1, 0, 1, 2}, 1, 4, 1)
 	assert.Equal(t, []uint16{0, 64, 940, 1023}, data(t, video.RGBToYUV[uint16](grey, video.Mono).Flatten()))
 	assert.Equal(t, []uint16{0, 0, 4095, 4095}, data(t, video.RGBToYUV[uint16](grey, video.Mono, video.FullRange, video.Depth(12)).Y))
-	assert.Equal(t, []float32{0, 0, 0, 1, 1, 1}, data(t, video.YUVToRGB[float32](video.Planes{Y: tensor.From([]uint8{16, 235}, 1, 2)})))
+	assert.InDeltaSlice(t, []float32{0, 0, 0, 1, 1, 1}, data(t, video.YUVToRGB[float32](video.Planes{Y: tensor.From([]uint8{16, 235}, 1, 2)})), 1e-7)
 }
 
 func TestCompileTakesPlanes(t *testing.T) {

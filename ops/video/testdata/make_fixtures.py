@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 import torch
 from PIL import Image
+from torch.nn.functional import interpolate
 
 Results = Iterator[tuple[str, Any]]
 
@@ -166,18 +167,19 @@ def scalers() -> Results:
         "bicubic_scale": cv2.INTER_CUBIC,
         "bilinear_scale": cv2.INTER_LINEAR,
         "area_scale": cv2.INTER_AREA,
-        "nearest_scale": cv2.INTER_NEAREST_EXACT,
     }
     for name, (width, height) in product(["rgb8", "grey"], [(5, 4), (17, 13)]):
         x, size, shape = inputs[name], f"{name} width={width} height={height}", (height, width, -1)
         for kernel, method in methods.items():
             yield f"{kernel} {size}", cv2.resize(x, (width, height), interpolation=method).reshape(shape)
+        picked = interpolate(torch.from_numpy(x).permute(2, 0, 1)[None], shape[:2], mode="nearest-exact")
+        yield f"nearest_scale {size}", picked[0].permute(1, 2, 0).numpy()
         for kernel, curve in [("bicubic", Image.Resampling.BICUBIC), ("bilinear", Image.Resampling.BILINEAR)]:
             scaled = Image.fromarray(x.squeeze()).resize((width, height), curve)
             yield f"{kernel}_scale {size} antialias=true", np.array(scaled).reshape(shape)
     planes = torch.from_numpy(inputs["rgb"]).double().permute(2, 0, 1)[None]
     for antialias in False, True:
-        y = torch.nn.functional.interpolate(planes, (13, 4), mode="bicubic", antialias=antialias)
+        y = interpolate(planes, (13, 4), mode="bicubic", antialias=antialias)
         yield f"bicubic_scale rgb width=4 height=13 antialias={antialias}", y[0].permute(1, 2, 0).float().numpy()
 
 
