@@ -106,10 +106,6 @@ func (p *printer) arithmetic(v *ir.Value, i int) expr {
 	case ir.OpMin, ir.OpMax:
 		return p.extreme(v, i)
 	case ir.OpNeg:
-		if t.IsFloat() { // NVIDIA's OpenCL negates a converted bool as an integer, which loses the sign of zero
-			word := unsigned(t.Size())
-			return p.reinterpret(t, p.reinterpret(word, args[0])+" ^ "+p.literal(word, 1<<(8*t.Size()-1)))
-		}
 		return "-" + args[0]
 	case ir.OpNot:
 		if t == dtype.Bool {
@@ -117,6 +113,9 @@ func (p *printer) arithmetic(v *ir.Value, i int) expr {
 		}
 		return "~" + args[0]
 	case ir.OpSelect:
+		if v.Args[1].Op == ir.OpConst && v.Args[2].Op == ir.OpConst && t != dtype.Bool {
+			args[2] = p.hidden(t, v.Args[2].Imm)
+		}
 		return args[0] + " ? " + args[1] + " : " + args[2]
 	case ir.OpConvert:
 		return p.cast(t, p.typed(v.Args[0], i))
@@ -130,6 +129,15 @@ func (p *printer) arithmetic(v *ir.Value, i int) expr {
 		return p.widen(to, p.narrow(to, args[0]))
 	}
 	panic("cfamily: no C for " + v.Op.String())
+}
+
+// hidden returns a constant that no compiler can see. NVIDIA's OpenCL loses the sign of a zero in a choice
+// between two constants, as in a bool that is converted and then negated.
+func (p *printer) hidden(t dtype.DType, bits uint64) expr {
+	if !t.IsFloat() {
+		return "(" + p.literal(held(t), bits) + " | " + p.cast(held(t), p.hiddenZero) + ")"
+	}
+	return p.reinterpret(t, p.hidden(unsigned(t.Size()), bits))
 }
 
 // guarded keeps an integer division from the divisors that can trap, and leaves other ops alone.

@@ -42,6 +42,7 @@ type Dialect struct {
 	bitcast    string                 // type, value
 
 	group, thread, barrier string
+	hiddenZero             string // an integer that is 0 only at run time
 	exchange               string // value, distance
 	subgroupAttribute      string // of a kernel that exchanges
 	functions              map[ir.Op]string

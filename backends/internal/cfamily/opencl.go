@@ -51,9 +51,10 @@ func OpenCL(f Features) Dialect {
 		makeVector: "(%s)(%s)",
 		bitcast:    "as_%s(%s)",
 
-		group:   "get_group_id(0)",
-		thread:  "get_local_id(0)",
-		barrier: "barrier(CLK_LOCAL_MEM_FENCE)",
+		group:      "get_group_id(0)",
+		thread:     "get_local_id(0)",
+		hiddenZero: "get_group_id(1)",
+		barrier:    "barrier(CLK_LOCAL_MEM_FENCE)",
 		functions: map[ir.Op]string{
 			ir.OpMulHi: "mul_hi", ir.OpFMA: "fma", ir.OpAbs: "fabs", ir.OpSqrt: "sqrt",
 			ir.OpFloor: "floor", ir.OpCeil: "ceil", ir.OpTrunc: "trunc", ir.OpRound: "rint",
