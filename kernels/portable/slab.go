@@ -135,40 +135,44 @@ func (s *slab) publish(stage ir.Operand) {
 }
 
 // stream has multiply work on each pair of slabs from start to end, which are part of a greater depth.
-// Shared memory has one or two stages; with two, a slab costs one barrier.
+// Shared memory has one or two stages; with two, a slab costs one barrier. Fetches come before a barrier,
+// since compilers put off those after it to save registers.
 func (k kernel) stream(a, b *slab, stages int, batch, start, end *ir.Value, depth int, multiply func(stage *ir.Value)) {
-	fetch := func(from *ir.Value) {
+	fetch := func(from *ir.Value, slabs ...*slab) {
 		bound := end
 		if depth%a.depth == 0 { // fetching the last slab twice spares every load a mask
 			from, bound = from.Min(end.Sub(a.depth)), nil
 		}
-		a.fetch(batch, from, bound)
-		b.fetch(batch, from, bound)
+		for _, s := range slabs {
+			s.fetch(batch, from, bound)
+		}
 	}
 	publish := func(stage *ir.Value) {
 		a.publish(stage)
 		b.publish(stage)
 	}
 	zero := k.Const(ir.I32, 0)
-	fetch(start)
+	fetch(start, a, b)
 	if stages == 1 {
 		k.For(start, end, a.depth, func(from *ir.Value) {
 			publish(zero)
-			fetch(from.Add(a.depth)) // before the barrier, or compilers put it off to save registers
+			fetch(from.Add(a.depth), a)
 			k.Barrier()
+			fetch(from.Add(a.depth), b)
 			multiply(zero)
 			k.Barrier()
 		})
 		return
 	}
 	publish(zero)
+	fetch(start.Add(a.depth), a, b)
 	k.Barrier()
 	current := k.Var(zero)
 	k.For(start, end, a.depth, func(from *ir.Value) {
 		stage := current.Get()
-		fetch(from.Add(a.depth))
 		multiply(stage)
 		publish(stage.Xor(1))
+		fetch(from.Add(2*a.depth), a, b)
 		k.Barrier()
 		current.Set(stage.Xor(1))
 	})
