@@ -46,3 +46,8 @@ func allFinite(values ...float64) bool {
 	}
 	return true
 }
+
+// span returns n elements of x from start on, along an axis.
+func span(x *graph.Node, axis, start, n int) *graph.Node {
+	return graph.Narrow(x, axis, graph.Range{Start: start, Len: n, Step: 1})
+}

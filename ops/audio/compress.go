@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/internal/compose"
 	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/ops/internal/option"
+	"github.com/weft/weft/ops/internal/tables"
 	"github.com/weft/weft/tensor"
 )
 
@@ -127,16 +128,16 @@ func (d decay) scan(op graph.Op, x, start *graph.Node) *graph.Node {
 	for d*decay(length-1) > forgotten {
 		length /= 2
 	}
-	powers := tablesFor("decay", []float64{float64(d)}, func() []*graph.Node {
-		return []*graph.Node{
-			tabulate(1, length, func(_, k int) float64 { return d.after(-k) }),
-			tabulate(1, length+1, func(_, k int) float64 { return d.after(k) }),
+	powers := tables.Of(d, 2, length+1, func(i int, row []float64) {
+		for k := range row {
+			row[k] = d.after((2*i - 1) * k)
 		}
 	})
+	rising, falling := span(powers, 0, 0, 1), span(powers, 0, 1, 1)
 	length = min(length, n)
 	count := ints.CeilDiv(n, length)
 	blocks := graph.Reshape(excerpt(x, 0, count*length), graph.Shape{count, length})
-	y := compose.Mul(graph.Scan(op, compose.Mul(blocks, span(powers[0], 1, 0, length)), 1), span(powers[1], 1, 0, length))
+	y := compose.Mul(graph.Scan(op, compose.Mul(blocks, span(rising, 1, 0, length)), 1), span(falling, 1, 0, length))
 	if count > 1 {
 		ends := graph.Reshape(span(span(y, 0, 0, count-1), 1, length-1, 1), graph.Shape{-1})
 		start = graph.Concat(0, start, (d*decay(length)).scan(op, ends, start))
@@ -145,6 +146,6 @@ func (d decay) scan(op graph.Op, x, start *graph.Node) *graph.Node {
 	if op == graph.OpReduceMax {
 		combine = graph.OpMax
 	}
-	y = graph.Apply(combine, y, compose.Mul(compose.Unsqueeze(start, 1), span(powers[1], 1, 1, length)))
+	y = graph.Apply(combine, y, compose.Mul(compose.Unsqueeze(start, 1), span(falling, 1, 1, length)))
 	return span(graph.Reshape(y, graph.Shape{-1}), 0, 0, n)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/ops/internal/option"
+	"github.com/weft/weft/ops/internal/tables"
 	"github.com/weft/weft/scheduler"
 	"github.com/weft/weft/tensor"
 )
@@ -38,8 +39,9 @@ const (
 	sincCutoff = 0.95 // of its Nyquist frequency
 	kaiserBeta = 10
 
-	mostRate    = 1 << 23 // a float32 holds any phase
-	mostWeights = 1 << 27
+	mostRate      = 1 << 23 // a float32 holds any phase
+	mostWeights   = 1 << 27
+	longestPeriod = 1 << 23 // in weights; beyond it each call makes those that it needs
 )
 
 // resampler makes unit outputs from every step inputs.
@@ -128,13 +130,22 @@ func (r resampler) outputs(x *graph.Node, start, first, end int64) *graph.Node {
 
 // weights returns a row for each of some outputs. They repeat after unit outputs.
 func (r resampler) weights(first, rows int) *graph.Node {
-	period, taps := int(r.unit), int(2*r.reach)
-	if 4*r.unit*int64(taps) > keptBytes {
-		return tabulate(rows, taps, func(i, tap int) float64 { return r.weight(first+i, tap) })
+	type key struct {
+		resampler
+		first int
 	}
-	all := tablesFor("resample", []float64{float64(r.step), float64(r.unit), float64(r.reach)}, func() []*graph.Node {
-		return []*graph.Node{tabulate(period, taps, r.weight)}
-	})[0]
+	table := func(first, rows int) *graph.Node {
+		return tables.Of(key{r, first}, rows, int(2*r.reach), func(i int, row []float64) {
+			for tap := range row {
+				row[tap] = r.weight(first+i, tap)
+			}
+		})
+	}
+	if 2*r.reach*r.unit > longestPeriod {
+		return table(first, rows)
+	}
+	period := int(r.unit)
+	all := table(0, period)
 	if wrapped := first + rows - period; wrapped > 0 {
 		return graph.Concat(0, span(all, 0, first, rows-wrapped), span(all, 0, 0, wrapped))
 	}

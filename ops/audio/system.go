@@ -1,8 +1,12 @@
 package audio
 
 import (
+	"math"
+	"sync"
+
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/compose"
+	"github.com/weft/weft/ops/internal/tables"
 )
 
 // A linear recurrence runs in parallel because many of its steps are again one step, of a system with wider
@@ -12,10 +16,8 @@ import (
 // blockSteps returns the length of a level's blocks. A longer block costs more for each step, and leaves
 // less to the next level.
 func blockSteps(level int) int {
-	if level == 0 {
-		return 32
-	}
-	return 4
+	steps := [...]int{32, 4, 8, 16}
+	return steps[min(level, len(steps)-1)]
 }
 
 // system is the step from a state s and an input x, both rows, to the state s·a + x·b and the output s·c + x·d.
@@ -37,9 +39,9 @@ func (s system) above(n int) system {
 	return system{a: powers[n], b: powers[0], c: powers[0], d: diagonal(len(s.a), 0)}
 }
 
-// block returns the matrices of n steps as one, but with a less the identity: a slow pole is too near 1
-// for float32.
-func (s system) block(n int) []*graph.Node {
+// block returns n steps as one matrix, from the state and the inputs to the change of the state and the
+// outputs. It is the change because a slow pole is too near 1 for float32.
+func (s system) block(n int) matrix {
 	order, width, powers := len(s.a), len(s.d), s.powers(n)
 	var driven, observed []matrix
 	response := []matrix{s.d}
@@ -47,33 +49,45 @@ func (s system) block(n int) []*graph.Node {
 		driven, observed = append(driven, s.b.times(powers[k])), append(observed, powers[k].times(s.c))
 		response = append(response, driven[k].times(s.c))
 	}
-	return []*graph.Node{
-		tabulate(order, order, func(i, j int) float64 { return powers[n][i][j] - powers[0][i][j] }),
-		tabulate(n*width, order, func(i, j int) float64 { return driven[n-1-i/width][i%width][j] }),
-		tabulate(order, n*width, func(i, j int) float64 { return observed[j/width][i][j%width] }),
-		tabulate(n*width, n*width, func(i, j int) float64 {
-			if delay := j/width - i/width; delay >= 0 {
-				return response[delay][i%width][j%width]
-			}
-			return 0
-		}),
+	element := func(i, j int) float64 {
+		in, out := i-order, j-order
+		switch {
+		case in < 0 && out < 0:
+			return powers[n][i][j] - powers[0][i][j]
+		case in < 0:
+			return observed[out/width][i][out%width]
+		case out < 0:
+			return driven[n-1-in/width][in%width][j]
+		case out/width >= in/width:
+			return response[out/width-in/width][in%width][out%width]
+		}
+		return 0
 	}
+	return newMatrix(order+n*width, order+n*width, func(i, j int) float64 {
+		if v := element(i, j); math.Abs(v) > 0x1p-100 { // less would only make subnormals, which are slow
+			return v
+		}
+		return 0
+	})
 }
 
-// block returns [system.block] for a level.
-func (c cascade) block(level, n int) (change, drive, observe, respond *graph.Node) {
-	settings := []float64{float64(level), float64(n)}
-	for _, s := range c {
-		settings = append(settings, s.B0, s.B1, s.B2, s.A1, s.A2)
+// block returns the quarters of [system.block] for a level whose inputs have the given width.
+func (c cascade) block(level, n, width int) (change, drive, observe, respond *graph.Node) {
+	type key struct {
+		cascade
+		level int
 	}
-	t := tablesFor("biquad", settings, func() []*graph.Node {
+	whole := sync.OnceValue(func() matrix {
 		s := c.system()
 		for below := range level {
 			s = s.above(blockSteps(below))
 		}
 		return s.block(n)
 	})
-	return t[0], t[1], t[2], t[3]
+	order, size := 2*len(c), n*width
+	t := tables.Of(key{c, level}, order+size, order+size, func(i int, row []float64) { copy(row, whole()[i]) })
+	state, inputs := span(t, 0, 0, order), span(t, 0, order, size)
+	return span(state, 1, 0, order), span(inputs, 1, 0, order), span(state, 1, order, size), span(inputs, 1, order, size)
 }
 
 // run returns a level's outputs and its last state. x is [channels, steps·width], and state [channels, order].
@@ -89,7 +103,7 @@ func (c cascade) run(level int, x, state *graph.Node) (y, end *graph.Node) {
 	var pieces []*graph.Node
 	done := 0
 	if steps > max(each, fewSteps) {
-		_, drive, observe, respond := c.block(level, each)
+		_, drive, observe, respond := c.block(level, each, width)
 		done = steps / each * each
 		blocks := graph.Reshape(span(x, 1, 0, done*width), graph.Shape{channels, -1, each * width})
 		var starts *graph.Node
@@ -102,7 +116,7 @@ func (c cascade) run(level int, x, state *graph.Node) (y, end *graph.Node) {
 		pieces = append(pieces, graph.Reshape(y, graph.Shape{channels, -1}))
 	}
 	if done < steps {
-		change, drive, observe, respond := c.block(level, steps-done)
+		change, drive, observe, respond := c.block(level, steps-done, width)
 		rest := span(x, 1, done*width, (steps-done)*width)
 		pieces = append(pieces, compose.Add(graph.MatMul(rest, respond), graph.MatMul(state, observe)))
 		state = compose.Add(state, compose.Add(graph.MatMul(rest, drive), graph.MatMul(state, change)))
