@@ -129,7 +129,11 @@ func (e *emitter) Store(v reg, from uint8) {
 func (e *emitter) Emit(in *inst, p *regalloc.Placement) {
 	if in.Commutes.Has(slotReg) && in.Commutes.Has(slotVVVV) {
 		slot := slices.Index(p.From[:], in.Op.addend)
-		in.Op.opcode = vfmadd[slot].of(int(in.Op.opcode.elem))
+		forms, size := vfmadd, int(in.Op.opcode.elem)
+		if in.Op.opcode == vfmsub[slotReg].of(size) {
+			forms = vfmsub
+		}
+		in.Op.opcode = forms[slot].of(size)
 	}
 	if e.listing != nil {
 		e.listing.instruction(e, in, p)

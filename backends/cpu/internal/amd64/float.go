@@ -64,9 +64,11 @@ func (s *selector) isNumber(t ir.Type, r reg) bool {
 	return ok && !math.IsNaN(dtype.ToFloat(t.Elem, uint64(bits)))
 }
 
-// fma leaves the order of the operands to the allocator; the emitter picks the form to match.
-func (s *selector) fma(t ir.Type, x, y, addend reg) reg {
-	in := instruction(vfmadd[slotReg].of(sizeOf(t)), s.widthOf(t), addend, x, y)
+func (s *selector) fma(t ir.Type, x, y, addend reg) reg { return s.fused(vfmadd, t, x, y, addend) }
+
+// fused leaves the order of the operands to the allocator; the emitter picks the form to match.
+func (s *selector) fused(forms [3]pair, t ir.Type, x, y, addend reg) reg {
+	in := instruction(forms[slotReg].of(sizeOf(t)), s.widthOf(t), addend, x, y)
 	in.Commutes = 1<<slotReg | 1<<slotVVVV | 1<<slotRM
 	return s.define(vectorClass, in)
 }

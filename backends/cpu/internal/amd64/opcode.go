@@ -168,11 +168,16 @@ var (
 	vblendm = floats("vblendm", p66|m0F38|0x65, evexOnly)
 	vblendv = form("vblendvps", p66|m0F3A|0x4a, imm8)
 
-	// vfmadd is indexed by the slot that holds the addend.
+	// vfmadd and vfmsub are indexed by the slot that holds the addend.
 	vfmadd = [3]pair{
 		floats("vfmadd231", p66|m0F38|0xb8, vexW|tied),
 		floats("vfmadd132", p66|m0F38|0x98, vexW|tied),
 		floats("vfmadd213", p66|m0F38|0xa8, vexW|tied),
+	}
+	vfmsub = [3]pair{
+		floats("vfmsub231", p66|m0F38|0xba, vexW|tied),
+		floats("vfmsub132", p66|m0F38|0x9a, vexW|tied),
+		floats("vfmsub213", p66|m0F38|0xaa, vexW|tied),
 	}
 
 	vpadd    = integers("vpadd", m0F|0xfe, m0F|0xd4, commutes)

@@ -123,6 +123,9 @@ func (s *selector) compute(v *ir.Value) reg {
 	case ir.OpEq, ir.OpNe, ir.OpLt, ir.OpLe:
 		return s.compare(v.Op, from, x, s.of(v.Args[1]))
 	case ir.OpFMA:
+		if addend := v.Args[2]; addend.Op == ir.OpNeg {
+			return s.fused(vfmsub, t, x, s.of(v.Args[1]), s.of(addend.Args[0]))
+		}
 		return s.fma(t, x, s.of(v.Args[1]), s.of(v.Args[2]))
 	case ir.OpSelect:
 		return s.selectValue(v)
