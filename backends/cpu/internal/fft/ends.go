@@ -6,7 +6,6 @@ import (
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/emit/fourier"
 	"github.com/weft/weft/internal/fusion"
-	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 )
 
@@ -21,27 +20,6 @@ func (p *problem) direct(g *fusion.Group) bool {
 // lanesOf returns how many points of g fit a vector.
 func (p *problem) lanesOf(g *fusion.Group) int { return min(p.lanes, p.target.VectorBytes/g.Widest()) }
 
-// readsWell reports whether the producer is best evaluated along the rows, and not first as a map.
-func (p *problem) readsWell() bool {
-	g := p.producer
-	last := len(g.Shape) - 1
-	strided := func(e fusion.Expr) bool { return e.Kind == fusion.Load && ints.Abs(e.Index.Strides[last]) > 1 }
-	if p.lanes == 1 {
-		return g.Shape[last] == p.n && g.Cost() <= cheap
-	}
-	return g.Shape[last] == p.n && !slices.ContainsFunc(g.Exprs, strided)
-}
-
-// reader returns the producer of operands that are already in their buffers.
-func reader(operands []fusion.View) *fusion.Group {
-	g := &fusion.Group{Shape: operands[0].Shape}
-	for i, v := range operands {
-		g.Exprs = append(g.Exprs, fusion.Expr{Kind: fusion.Load, DType: v.Buffer.DType, Buffer: v.Buffer, Index: v.Affine})
-		g.Stores = append(g.Stores, fusion.Store{Buffer: v.Buffer, Index: v.Affine, Value: i})
-	}
-	return g
-}
-
 // line is a row of a producer or of an epilogue.
 type line struct {
 	*emit.Emitter
@@ -50,6 +28,19 @@ type line struct {
 
 func (l line) at(column *ir.Value, lanes int) *emit.Point {
 	return l.At(emit.Where{Coords: append(slices.Clip(l.coords), column), Axis: len(l.coords), Lanes: lanes})
+}
+
+// prefetch asks for what the group loads at a column, and for where it does the given stores.
+func (l line) prefetch(column *ir.Value, stores []fusion.Store) {
+	p, last := l.at(column, 1), len(l.coords)
+	for i := range l.Group.Exprs {
+		if e := &l.Group.Exprs[i]; e.Kind == fusion.Load && e.Index.Strides[last] != 0 {
+			p.Place(e.Buffer, &e.Index).Prefetch()
+		}
+	}
+	for _, s := range stores {
+		p.StorePlace(s).Prefetch()
+	}
 }
 
 // input is a row of the operands.
@@ -67,6 +58,8 @@ func (in input) load(column *ir.Value, lanes int) fourier.Complex {
 	p, parts := in.at(column, lanes), in.Group.Stores
 	return fourier.Complex{Re: p.Value(parts[0].Value).Splat(lanes), Im: p.Value(parts[1].Value).Splat(lanes)}
 }
+
+func (in input) prefetch(column *ir.Value) { in.line.prefetch(column, nil) }
 
 // copy fills the first element of a strip.
 func (in input) copy(column *ir.Value, to strip) {
@@ -98,6 +91,12 @@ func (out output) store(column *ir.Value, y fourier.Complex) {
 	}
 }
 
+func (out output) prefetch(column *ir.Value) {
+	for _, part := range out.parts {
+		part.prefetch(column, part.Group.Stores)
+	}
+}
+
 // copy stores the first element of a strip.
 func (out output) copy(column *ir.Value, from strip) {
 	lanes, first := out.k.lanesOf(out.k.group), out.k.Int(0)
@@ -105,5 +104,14 @@ func (out output) copy(column *ir.Value, from strip) {
 		out.store(column.Add(lane), fourier.Complex{
 			Re: from.at(first, 0, lane).Lanes(lanes).Load(), Im: from.at(first, 1, lane).Lanes(lanes).Load(),
 		})
+	}
+}
+
+// prefetchShare asks for the share of a near row that falls to one vector of a sweep. The sweeps jump
+// about in a row, which the processor cannot foresee.
+func (k *kernel) prefetchShare(vector *ir.Value, height int, prefetch func(column *ir.Value)) {
+	const lineBytes = 64
+	if share := height * k.lanes; k.near && k.height > 1 && k.rows*k.rowBytes() > cachedBytes {
+		k.For(k.Int(0), share, lineBytes/k.elem.Size(), func(i *ir.Value) { prefetch(vector.Mul(share).Add(i)) })
 	}
 }

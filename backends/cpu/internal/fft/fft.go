@@ -33,15 +33,22 @@ func Lower(g *fusion.Group, l *fusion.Lowering, t target.Target) {
 	if p.near {
 		p.band = p.vectors(max(p.height, p.width))
 	}
-	if !p.readsWell() {
+	if !p.fusesProducer() {
 		loops.Lower(a.Producer, l, t)
 		p.producer = reader(a.Operands)
+	}
+	var epilogue *fusion.Group
+	if !p.fusesEpilogue() {
+		p.group, epilogue = withoutEpilogue(g, l)
 	}
 	const enough = 4 // rows to share out, if each is longer than a task should be
 	if p.rowBytes() <= taskBytes/2 || p.rowBytes() <= 2*taskBytes && p.rows >= enough {
 		p.shortRows()
 	} else {
 		p.longRows()
+	}
+	if epilogue != nil {
+		loops.Lower(epilogue, l, t)
 	}
 }
 
@@ -132,11 +139,16 @@ func (k *kernel) firstSweep(row, band *ir.Value, middle strip) {
 	if !direct {
 		k.times(k.height, func(line *ir.Value) {
 			k.across(band, k.height, k.width, func(vector *ir.Value, own strip) {
-				in.copy(line.Mul(k.width).Add(k.column(vector, k.width)), own.from(line))
+				at := line.Mul(k.width).Add(k.column(vector, k.width))
+				if !k.near {
+					in.prefetch(at.Add(linesAhead * k.width))
+				}
+				in.copy(at, own.from(line))
 			})
 		})
 	}
 	k.across(band, k.height, k.width, func(vector *ir.Value, own strip) {
+		k.prefetchShare(vector, k.height, k.output(row).prefetch)
 		column, read := k.column(vector, k.width), own.load
 		if direct {
 			own, read = k.tile, func(line *ir.Value) fourier.Complex { return in.load(column.Add(line.Mul(k.width)), k.lanes) }
@@ -155,6 +167,7 @@ func (k *kernel) secondSweep(row, band *ir.Value, middle strip) {
 	out, direct := k.output(row), k.direct(k.group)
 	work := k.scratch(k.width)
 	k.across(band, k.width, k.height, func(vector *ir.Value, own strip) {
+		k.prefetchShare(vector, k.width, k.input(row.Add(1)).prefetch)
 		read, write := middle.from(vector.Mul(k.width)).load, own.store
 		if k.height == 1 {
 			in := k.input(row)
@@ -169,7 +182,11 @@ func (k *kernel) secondSweep(row, band *ir.Value, middle strip) {
 	if !direct {
 		k.times(k.width, func(line *ir.Value) {
 			k.across(band, k.width, k.height, func(vector *ir.Value, own strip) {
-				out.copy(line.Mul(k.height).Add(k.column(vector, k.height)), own.from(line))
+				at := line.Mul(k.height).Add(k.column(vector, k.height))
+				if !k.near {
+					out.prefetch(at.Add(linesAhead * k.height))
+				}
+				out.copy(at, own.from(line))
 			})
 		})
 	}
