@@ -40,6 +40,8 @@ var experiments = []experiment{
 	{"long_chain", longChain},
 	{"residual_loop", residualLoop},
 	{"long_graph", longGraph},
+	{"audio_stream", audioStream},
+	{"video_stream", videoStream},
 }
 
 func runFigures(o options, dev *backends.Device, names []string, out io.Writer) error {
@@ -177,6 +179,11 @@ type usage struct {
 	device device.Stats
 }
 
+// held returns the mebibytes that are still in use.
+func (u usage) held() float64 {
+	return float64(u.heap.HeapAlloc+uint64(u.device.LiveBytes)) / (1 << 20)
+}
+
 func measureUsage(dev *backends.Device) (u usage) {
 	for range 2 { // the first collection only queues the clean-ups that free a device's buffers
 		runtime.GC()
@@ -228,9 +235,8 @@ func residualLoop(dev *backends.Device) ([]figure, error) {
 			}
 		}
 		ms := 1e3 * time.Since(start).Seconds()
-		now := measureUsage(dev)
 		times, total = append(times, ms), total+ms
-		held = append(held, float64(now.heap.HeapAlloc+uint64(now.device.LiveBytes))/(1<<20))
+		held = append(held, measureUsage(dev).held())
 	}
 	if want := math.Pow(1-1e-4, stretches*rounds); !(math.Abs(float64(residual)-want) < 1e-3) {
 		return nil, fmt.Errorf("wrong result: the residual is %v, not %v", residual, want)
