@@ -127,6 +127,14 @@ func TestAStateResumesAStream(t *testing.T) {
 	}
 }
 
+func TestSavingTheStateKeepsAResamplerGoing(t *testing.T) {
+	enterMediaFolder(t)
+	succeed(t, "resample_linear a.wav to=16000 -o first.wav --save-state state.npy")
+	succeed(t, "resample_linear a.wav to=16000 -o last.wav state=state.npy flush=true")
+	want := []float64{0.5, 0.25, 0, 0, 0, 0.125, 0.25, 0.375, 0.5, 0.25, 0, 0, 0, 0.125, 0.25, 0.25}
+	assert.InDeltaSlice(t, want, append(numbers(t, "first.wav"), numbers(t, "last.wav")...), 1e-6)
+}
+
 func TestMediaMistakesLeaveTheOutputAlone(t *testing.T) {
 	enterMediaFolder(t)
 	for line, want := range map[string]string{

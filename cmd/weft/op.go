@@ -73,6 +73,9 @@ func runOp(name string, words []string, output, stateOutput, device string) erro
 	if words, j.params, err = splitWords(words); err != nil {
 		return err
 	}
+	if stateOutput != "" {
+		j.supply("flush", false) // the stream goes on
+	}
 	j.claimFileParams(append(slices.Clone(words), output))
 	if j.device, err = backends.Open(device); err != nil {
 		return err
