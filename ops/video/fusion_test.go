@@ -58,3 +58,8 @@ func TestOpsTakeFewKernels(t *testing.T) {
 		}
 	}
 }
+
+func TestFlattenComputesEachPlaneInItsOwnPart(t *testing.T) {
+	plan := tensor.Explain(video.RGBToYUV[uint8](blank(360, 640, 3), video.YUV444).Flatten())
+	assert.Equal(t, 3, plan.Kernels(), plan)
+}

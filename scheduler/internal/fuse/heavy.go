@@ -125,7 +125,13 @@ func (f *fuser) scatter(id int) {
 // inPieces reports whether a concatenation is better stored piece by piece than computed by
 // selection, which evaluates every piece at every point.
 func (f *fuser) inPieces(n *dag.Node) bool {
-	return len(n.In) > mostPieces || slices.ContainsFunc(n.In, func(in int) bool {
+	dear := 0 // pieces that are not cheap, and that fill long runs of the result
+	for _, in := range n.In {
+		if f.inputCost(in) > cheap && f.Nodes[in].Shape[n.Ints[0]:].Size() >= smallDomain {
+			dear++
+		}
+	}
+	return len(n.In) > mostPieces || dear > 2 || slices.ContainsFunc(n.In, func(in int) bool {
 		return f.state[in].rowLen > 0 || f.inputCost(in) > 2*cheap
 	})
 }
