@@ -58,7 +58,9 @@ func asRGBA(x *graph.Node) *graph.Node {
 	case 1:
 		return repeated(x, 4)
 	case 3:
-		return padded(x, channels, 0, 1)
+		// A pad would mask its loads, which keeps a CPU from reading whole vectors.
+		at := func(c int) *graph.Node { return part(x, channels, c, 1) }
+		return graph.Select(channelsBelow(1), at(0), graph.Select(channelsBelow(2), at(1), at(2)))
 	}
 	return x
 }
@@ -77,8 +79,11 @@ func spread(x *graph.Node, c int) *graph.Node {
 // withAlpha returns the first three channels of colour, and the fourth of alpha. It selects, since
 // the parts of a concatenation may each get a kernel.
 func withAlpha(colour, alpha *graph.Node) *graph.Node {
-	return graph.Select(compose.Lt(graph.Iota(dtype.Int32, graph.Shape{4}), 3), colour, alpha)
+	return graph.Select(channelsBelow(3), colour, alpha)
 }
+
+// channelsBelow marks the first n of four channels.
+func channelsBelow(n int) *graph.Node { return compose.Lt(graph.Iota(dtype.Int32, graph.Shape{4}), n) }
 
 // recoloured returns x with the colours of a float32 image of the same shape.
 func recoloured(x, colour *graph.Node) *graph.Node {
