@@ -30,35 +30,36 @@ func overlay(base, top *graph.Node, x, y int, o options) *graph.Node {
 		return graph.Failf(graph.ErrShape, both, "a grey base cannot take a coloured overlay")
 	}
 	t, full := base.DType(), white(base.DType())
-	placed := func(n *graph.Node) *graph.Node {
-		return float(moved(moved(n, rows, y, length(base, rows)), columns, x, length(base, columns)))
-	}
-	colour, alpha := top, graph.FullLike(top, full)
-	if hasAlpha(top) {
-		alpha = top
-	}
-	alpha = part(alpha, channels, length(alpha, channels)-1, 1)
+	top = placed(top, x, y, length(base, columns), length(base, rows))
+	colour := part(top, channels, 0, 1)
 	switch length(base, channels) {
 	case 3:
 		colour = asRGB(top)
 	case 4:
 		colour = asRGBA(top)
 	}
-	cover := compose.Mul(placed(graph.Broadcast(alpha, colour.Shape())), opacity/full)
+	cover := number(opacity)
+	if hasAlpha(top) {
+		cover = compose.Mul(float(graph.Broadcast(part(top, channels, 3, 1), colour.Shape())), opacity/full)
+	}
 	if !hasAlpha(base) {
-		return rounded(lerp(float(base), placed(colour), cover), t)
+		return rounded(lerp(float(base), float(colour), cover), t)
 	}
 	joint := lerp(float(spread(base, 3)), number(full), cover)
 	share := graph.Select(compose.Eq(joint, 0), number(0), compose.Div(compose.Mul(cover, full), joint))
-	return rounded(withAlpha(lerp(float(base), placed(colour), share), joint), t)
+	return rounded(withAlpha(lerp(float(base), float(colour), share), joint), t)
 }
 
-// moved returns an axis of n elements, in which x starts at offset and the rest are zeros.
-func moved(x *graph.Node, axis, offset, n int) *graph.Node {
-	own := length(x, axis)
-	offset = min(max(offset, -own), n)
-	start, end := max(offset, 0), min(offset+own, n)
-	return padded(part(x, axis, start-offset, end-start), axis, start, n-end)
+// placed returns a transparent canvas with the image at (x, y), or the image itself if it fills the canvas exactly.
+func placed(image *graph.Node, x, y, width, height int) *graph.Node {
+	w, h := length(image, columns), length(image, rows)
+	if x == 0 && y == 0 && w == width && h == height {
+		return image
+	}
+	if !hasAlpha(image) {
+		image = withAlpha(asRGBA(image), graph.Full(image.DType(), white(image.DType()), nil))
+	}
+	return reframed(image, -min(max(x, -w), width), -min(max(y, -h), height), width, height, graph.Zeros)
 }
 
 type mixMode int

@@ -72,10 +72,8 @@ type surroundings struct {
 }
 
 func surround(x *graph.Node, radius int, border graph.Border) surroundings {
-	along := func(axis int) graph.Filter {
-		return evenFilter(graph.Taps{Outputs: length(x, axis) + 2*radius, Count: 1, Step: 1, Offset: -radius, Unit: 1, Border: border})
-	}
-	return surroundings{graph.Cast(filtered(x, along(rows), along(columns)), x.DType()), radius}
+	width, height := length(x, columns)+2*radius, length(x, rows)+2*radius
+	return surroundings{reframed(x, -radius, -radius, width, height, border), radius}
 }
 
 // neighbour returns the image in which each pixel is the one dx to its right and dy below it.

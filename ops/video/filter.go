@@ -27,7 +27,12 @@ func newFilter(key any, taps graph.Taps, period int, weight func(i, j int) float
 
 // evenFilter returns the filter whose taps all have the same share.
 func evenFilter(taps graph.Taps) graph.Filter {
-	return newFilter("even", taps, 1, func(_, _ int) float64 { return 1 })
+	share := func(_ int, row []float64) {
+		for tap := range row {
+			row[tap] = 1 / float64(len(row))
+		}
+	}
+	return graph.Filter{Taps: taps, Weights: tables.Of("even", 1, taps.Count, share)}
 }
 
 // filtered returns an image or a batch, as float32, after two filters.
@@ -40,4 +45,13 @@ func filtered(x *graph.Node, down, across graph.Filter) *graph.Node {
 		return y
 	}
 	return graph.Reshape(y, y.Shape()[1:])
+}
+
+// reframed is [rectangle] for one that may reach beyond the image. Unlike a pad it is stored, so that what
+// reads it needs no masks.
+func reframed(x *graph.Node, left, top, width, height int, border graph.Border) *graph.Node {
+	along := func(start, n int) graph.Filter {
+		return evenFilter(graph.Taps{Outputs: n, Count: 1, Step: 1, Offset: start, Unit: 1, Border: border})
+	}
+	return graph.Cast(filtered(x, along(top, height), along(left, width)), x.DType())
 }

@@ -47,7 +47,7 @@ func TestPreparingFramesStoresNoFloatFrame(t *testing.T) {
 }
 
 func TestOpsTakeFewKernels(t *testing.T) {
-	most := map[string]int{"contrast": 1, "lut": 1, "mix": 1, "overlay": 1, "blur": 1, "sharpen": 1, "key": 2, "median": 2, "bilateral": 2}
+	most := map[string]int{"contrast": 1, "lut": 1, "mix": 1, "overlay": 2, "blur": 1, "sharpen": 1, "key": 2, "median": 2, "bilateral": 2}
 	for name, effect := range effects(t) {
 		for _, channels := range []int{1, 3, 4} {
 			if limit, ok := most[name]; ok {

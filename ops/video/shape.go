@@ -25,13 +25,6 @@ func rectangle(x *graph.Node, left, top, width, height int) *graph.Node {
 	return part(part(x, rows, top, height), columns, left, width)
 }
 
-// padded adds zeros along an axis.
-func padded(x *graph.Node, axis, before, after int) *graph.Node {
-	rank := len(x.Shape())
-	none := make(graph.Shape, rank)
-	return graph.Pad(x, graph.Full(x.DType(), 0, nil), none.With(rank+axis, before), none.With(rank+axis, after))
-}
-
 // reshapeLast replaces the last n axes of x.
 func reshapeLast(x *graph.Node, n int, lengths ...int) *graph.Node {
 	if x.Err() != nil {
