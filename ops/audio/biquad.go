@@ -16,8 +16,8 @@ type Section struct{ B0, B1, B2, A1, A2 float64 }
 // Biquad passes each channel of x through the sections in turn. It takes [Resume].
 //
 // The recurrence runs as matrix products over blocks of frames. So a NaN or an infinity may spoil the
-// frames of its channel and chunk that come before it, too, and a device that was opened with TF32 is
-// accurate to only about 1e-3.
+// frames of its channel and chunk that come before it, too, and a device that was opened with TF32
+// rounds the samples to 11 bits.
 func Biquad(x tensor.Tensor[float32], sections []Section, options ...Option) (tensor.Tensor[float32], State) {
 	return biquad(node(x), sections, options).results()
 }

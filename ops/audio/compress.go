@@ -73,7 +73,7 @@ func compress(x *graph.Node, rate int, o option.List) chunk {
 	over := graph.Apply(graph.OpLog2, compose.Mul(atLeast(envelope, 1e-10), amplitude(-threshold)))
 	width := knee / 20 * math.Log2(10)
 	excess := atLeast(compose.Sub(over, width/2), 0)
-	if float32(width) > 0 {
+	if width > 1e-12 { // a narrower knee changes nothing, and its square may vanish
 		within := atMost(atLeast(compose.Add(over, width/2), 0), width)
 		excess = compose.Add(excess, compose.Div(compose.Mul(within, within), 2*width))
 	}
