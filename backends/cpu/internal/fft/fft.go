@@ -41,8 +41,7 @@ func Lower(g *fusion.Group, l *fusion.Lowering, t target.Target) {
 	if !p.fusesEpilogue() {
 		p.group, epilogue = withoutEpilogue(g, l)
 	}
-	const enough = 4 // rows to share out, if each is longer than a task should be
-	if p.rowBytes() <= taskBytes/2 || p.rowBytes() <= 2*taskBytes && p.rows >= enough {
+	if p.isShort() {
 		p.shortRows()
 	} else {
 		p.longRows()
@@ -53,6 +52,13 @@ func Lower(g *fusion.Group, l *fusion.Lowering, t target.Target) {
 }
 
 func (p *problem) rowBytes() int { return 2 * p.n * p.elem.Size() }
+
+// isShort reports whether one task should take a whole row. That keeps it in cache between the sweeps,
+// which is worth a long task if there are rows enough to share out.
+func (p *problem) isShort() bool {
+	const enough = 4
+	return p.rowBytes() <= taskBytes/2 || p.rowBytes() <= 2*taskBytes && p.rows >= enough
+}
 
 // vectors returns how many cover n columns.
 func (p *problem) vectors(n int) int { return ints.CeilDiv(n, p.lanes) }
@@ -119,8 +125,8 @@ func (k *kernel) times(n int, body func(i *ir.Value)) {
 	}
 }
 
-// across visits the vectors of a band of a matrix, giving each its place in the tile. Those are an odd
-// distance apart if the height is even, so as not to share cache sets.
+// across visits the vectors of a band of a matrix, giving each its place in the tile. A spare element
+// after each keeps them out of the same cache sets where the height is a power of two.
 func (k *kernel) across(band *ir.Value, height, width int, body func(vector *ir.Value, own strip)) {
 	first := band.Mul(k.band)
 	visit := func(i *ir.Value) { body(first.Add(i), k.tile.from(i.Mul(height+1))) }
@@ -217,7 +223,7 @@ func (k *kernel) twiddles() func(vector, line *ir.Value) fourier.Complex {
 		})
 	}
 	column := func(vector *ir.Value) *ir.Value { return p.column(vector, p.width) }
-	if p.rowBytes() <= taskBytes/4 {
+	if p.rowBytes() <= tabledBytes {
 		all := table(p.vectors(p.width), p.lanes, column)
 		return func(vector, line *ir.Value) fourier.Complex { return all.load(vector.Mul(p.height).Add(line)) }
 	}

@@ -23,14 +23,16 @@ const (
 
 	// nearBytes is the longest row that stays in the first-level cache, in whatever order it is visited.
 	nearBytes = 16 << 10
-	// taskBytes is how much a task takes of short rows, and the longest row that has all its twiddles in a table.
+	// taskBytes is how much a task takes of short rows.
 	taskBytes = 256 << 10
+	// tabledBytes is the longest row that has all its twiddles in a table.
+	tabledBytes = 64 << 10
 	// cachedBytes is the most input that is likely to be in cache already.
 	cachedBytes = 1 << 20
 	// runBytes is how much a sweep reads or writes in one piece of each line of a matrix that is not near.
-	runBytes = 128
+	runBytes = 256
 	// linesAhead is how far down such a matrix a sweep prefetches, since the processor does not.
-	linesAhead = 4
+	linesAhead = 6
 )
 
 // plan is the arithmetic of a transform. It depends on the length and the type alone, so neither the batch
