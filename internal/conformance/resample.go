@@ -27,7 +27,9 @@ func (c *checker) resampled(x *graph.Node, down, across along, border graph.Bord
 // resampleCases checks the separable filter. The data are small whole numbers, so every order gives the same sums.
 func resampleCases() []Case {
 	var cases []Case
-	add := func(name string, run func(c *checker)) { cases = append(cases, newCase("template/resample/"+name, run)) }
+	add := func(name string, run func(c *checker)) {
+		cases = append(cases, newCase("template/resample/"+name, run))
+	}
 	for _, v := range []struct {
 		name         string
 		shape        []int

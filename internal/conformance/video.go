@@ -71,7 +71,10 @@ func videoCases() []Case {
 		x := k.picture(2, 5, 13, 4)
 		for _, radius := range []int{2, 3} { // unrolled, and reduced
 			k.gives(bilateral(x, radius, 2, 0.5), 2e-6, params{"strength": 1, "radius": radius, "sigma_color": 0.5}, x)
-			k.exactly(median(x, radius), params{"strength": 1, "radius": radius, "method": "median"}, x)
+			// lavapipe takes half a minute to compile the 33 passes of a wide median of floats.
+			if radius == 2 || k.t == dtype.Uint8 || !k.info.Software {
+				k.exactly(median(x, radius), params{"strength": 1, "radius": radius, "method": "median"}, x)
+			}
 		}
 		soft := blurred(x, 2, math.Inf(1))
 		k.gives(x.recolour(func(p pixel, v float64) float64 { return (v + soft.at(p)) / 2 }), 2e-6, params{"method": "box"}, x)

@@ -197,7 +197,7 @@ func (s surroundings) medianByBits() *graph.Node {
 	all, axes := s.squares()
 	keys, half := all, 2*s.radius*(s.radius+1)
 	if all.DType().IsFloat() {
-		keys = compose.SortKey(all)
+		keys, _ = surroundings{compose.SortKey(s.image), s.radius}.squares()
 	}
 	found := graph.Full(keys.DType(), 0, nil)
 	for bit := 8*keys.DType().Size() - 1; bit >= 0; bit-- {
