@@ -111,6 +111,8 @@ func cast(x *ir.Value, from, to dtype.DType) *ir.Value {
 		return x.Select(x.Builder().Const(t, 1), 0)
 	case from.IsFloat() && to.IsInteger():
 		return saturate(x, to)
+	case from.IsInteger() && from.Size() < 4 && to.IsFloat():
+		x = x.Convert(dtype.Int32) // which AVX2 converts in one instruction, unlike an unsigned one
 	}
 	return x.Convert(t.Elem).Narrow(to)
 }
@@ -120,7 +122,11 @@ func saturate(x *ir.Value, to dtype.DType) *ir.Value {
 	t := ir.TypeOf(to).Vec(x.Type.Lanes)
 	least, greatest := dtype.Limits(to)
 	lo, hi := dtype.ToFloat(to, least), dtype.ToFloat(to, greatest)
-	x = x.Eq(x).Select(x, 0).AtLeast(lo)
+	if to.IsSigned() {
+		x = x.Eq(x).Select(x, 0).AtLeast(lo)
+	} else {
+		x = x.Gt(0).Select(x, 0)
+	}
 	if to.Size() < 4 {
 		return x.AtMost(hi).Convert(dtype.Int32).Convert(t.Elem)
 	}
