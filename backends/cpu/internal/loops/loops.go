@@ -24,6 +24,10 @@ const (
 
 // Lower adds the launches of a map or a rows group.
 func Lower(g *fusion.Group, l *fusion.Lowering, t target.Target) {
+	if suitsRecords(g, t) {
+		buildRecords(g, l, t)
+		return
+	}
 	shape := chooseLayout(g, t)
 	limit := chunkLimit(g, t, shape)
 	if limit == 0 {

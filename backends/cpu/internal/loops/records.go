@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/emit"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 )
 
@@ -30,14 +31,10 @@ type Records struct {
 	interpreted   bool
 	ahead         []int // how far prefetches run ahead along each axis, or nil
 
-	loaded []loadedRecords // at the present point
-}
-
-// loadedRecords is a vector for each element of the records that start at an index.
-type loadedRecords struct {
-	buffer *fusion.Buffer
-	index  fusion.Affine
-	fields []*ir.Value
+	// clamps are the minima and maxima with a scalar. Vectors take it to be a number, which saves two instructions of three.
+	clamps   []int
+	loaded   []loadedRecords // at the present point
+	repeated bool            // the present point is not the first of its iteration
 }
 
 // NewRecords prepares to emit g into k. No record will span a multiple of grain points, unless grain is 0.
@@ -80,6 +77,13 @@ func (r *Records) Prefetch(points int) {
 // Fill writes what the group would store at the n points from first on to memory, from an index on. It
 // completes the records at both ends, so there must be room for [MostFields] more each way.
 func (r *Records) Fill(first, n *ir.Value, memory *ir.Memory, index *ir.Value) {
+	r.clamps = nil
+	for i, e := range r.Group.Exprs {
+		extremum := e.Kind == fusion.Apply && (e.Op == graph.OpMin || e.Op == graph.OpMax)
+		if extremum && e.DType.IsFloat() && r.Group.Exprs[e.Args[1]].Kind == fusion.Scalar {
+			r.clamps = append(r.clamps, i)
+		}
+	}
 	r.each(first, n, func(p *emit.Point, done *ir.Value) {
 		for i, v := range r.interleaved(p, r.Group.Stores) {
 			memory.At(index.Add(done).Add(i * p.Lanes)).Store(v)
@@ -92,7 +96,7 @@ func (r *Records) Fill(first, n *ir.Value, memory *ir.Memory, index *ir.Value) {
 func (r *Records) Store(first, n *ir.Value, memory *ir.Memory, index *ir.Value) {
 	r.each(first, n, func(p *emit.Point, done *ir.Value) {
 		if memory != nil {
-			results := r.loadFields(memory, index.Add(done), r.fields, p.Lanes)
+			results := loadFields(memory, index.Add(done), r.fields, p.Lanes)
 			for i, e := range r.Group.Exprs {
 				if e.Kind == fusion.Result {
 					p.Set(i, results[e.Slot])
@@ -149,15 +153,34 @@ func (r *Records) each(first, n *ir.Value, visit func(p *emit.Point, done *ir.Va
 		lo, hi := from.Sub(origin).Max(0), to.Sub(origin).Add(1).Min(length)
 		start := r.At(emit.Where{Coords: append(slices.Clone(coords), nil)})
 		start.Hoist(1<<r.axis, emit.Roots(r.Group.Stores)...)
-		loop := func(lanes int) {
-			k.For(lo, hi, lanes, func(i *ir.Value) {
-				i, r.loaded = i.Min(hi.Sub(lanes)), nil
-				p := start.Move(emit.Where{Coords: append(slices.Clone(coords), i), Axis: r.axis, Lanes: lanes})
-				visit(p, origin.Mul(r.fields).Sub(first).Add(i.Mul(r.fields)))
-			})
+		at := func(i *ir.Value, lanes int) {
+			r.loaded = nil
+			p := start.Move(emit.Where{Coords: append(slices.Clone(coords), i), Axis: r.axis, Lanes: lanes})
+			visit(p, origin.Mul(r.fields).Sub(first).Add(i.Mul(r.fields)))
 		}
-		k.IfElse(hi.Sub(lo).Ge(r.lanes), func() { loop(r.lanes) }, func() { loop(1) })
+		vectors := hi.Sub(lo).Ge(r.lanes)
+		for _, i := range r.clamps {
+			limit := start.Value(r.Group.Exprs[i].Args[1])
+			vectors = vectors.And(limit.Eq(limit))
+		}
+		k.IfElse(vectors, func() { r.cover(lo, hi, at) }, func() { k.For(lo, hi, 1, func(i *ir.Value) { at(i, 1) }) })
 	})
+}
+
+// cover visits the vectors from lo to hi, which are at least one apart. The last is moved back to end at hi.
+func (r *Records) cover(lo, hi *ir.Value, visit func(i *ir.Value, lanes int)) {
+	const cheap, unroll = 8, 4
+	if r.Group.Cost() <= cheap { // the loop itself would cost as much
+		end := lo.Add(hi.Sub(lo).And(-unroll * r.lanes))
+		r.Kernel.For(lo, end, unroll*r.lanes, func(i *ir.Value) {
+			for u := range unroll {
+				r.repeated = u > 0
+				visit(i.Add(u*r.lanes), r.lanes)
+			}
+		})
+		lo, r.repeated = end, false
+	}
+	r.Kernel.For(lo, hi, r.lanes, func(i *ir.Value) { visit(i.Min(hi.Sub(r.lanes)), r.lanes) })
 }
 
 // record returns the record that holds a point.
@@ -168,66 +191,22 @@ func (r *Records) record(point *ir.Value) *ir.Value {
 	return NewGrid(r.Kernel, []int{graph.Shape(r.Group.Shape).Size(), r.fields}).Coords(point)[0]
 }
 
-// supply does the loads whose lanes are a few elements apart as whole vectors, which their neighbours share.
+// supply returns expression i if there is a better way to get a vector of it than the usual one.
 func (r *Records) supply(p *emit.Point, i int) *ir.Value {
-	e := &r.Group.Exprs[i]
-	if e.Kind != fusion.Load || p.Lanes == 1 || !loadOf(e, i).plain {
-		return nil
+	switch e := &r.Group.Exprs[i]; {
+	case p.Lanes == 1:
+	case e.Kind == fusion.Load && e.DType != dtype.Bool:
+		return r.load(p, e)
+	case slices.Contains(r.clamps, i) && e.Op == graph.OpMin:
+		return p.Value(e.Args[0]).AtMost(p.Value(e.Args[1]))
+	case slices.Contains(r.clamps, i):
+		return p.Value(e.Args[0]).AtLeast(p.Value(e.Args[1]))
 	}
-	stride := e.Index.Strides[r.axis]
-	if stride < 1 || stride > MostFields {
-		return nil
-	}
-	for _, l := range r.loaded {
-		field := e.Index.Offset - l.index.Offset
-		if l.buffer == e.Buffer && slices.Equal(l.index.Strides, e.Index.Strides) && 0 <= field && field < stride {
-			return l.fields[field]
-		}
-	}
-
-	// The records may start anywhere that keeps them all within the buffer.
-	least, greatest := e.Index.Offset, e.Index.Offset
-	for axis, step := range e.Index.Strides {
-		span := step * (r.Group.Shape[axis] - 1)
-		least, greatest = least+min(span, 0), greatest+max(span, 0)
-	}
-	field := max(least%stride, greatest+stride-e.Buffer.Len)
-	if field > least {
-		return nil
-	}
-	index := fusion.Affine{Offset: e.Index.Offset - field, Strides: e.Index.Strides}
-	r.prefetch(p, e.Buffer, &index)
-	fields := r.loadFields(r.Kernel.Memory(e.Buffer), p.Index(&index), stride, p.Lanes)
-	if words := map[int]dtype.DType{2: dtype.Uint16, 4: dtype.Uint32}; e.DType == dtype.Uint8 && isMultiple(index, stride) && !r.interpreted {
-		if word, ok := words[stride]; ok { // shifts are cheaper than shuffles
-			packed := r.Kernel.Memory(e.Buffer).At(p.Index(&index)).As(word).Lanes(p.Lanes).Load()
-			for f := range fields {
-				fields[f] = packed.Shr(8 * f).And(0xff)
-			}
-		}
-	}
-	r.loaded = append(r.loaded, loadedRecords{e.Buffer, index, fields})
-	return fields[field]
-}
-
-func isMultiple(a fusion.Affine, n int) bool {
-	return a.Offset%n == 0 && !slices.ContainsFunc(a.Strides, func(stride int) bool { return stride%n != 0 })
-}
-
-// loadFields returns a vector for each of the count fields of the records that lie end to end from an index on.
-func (r *Records) loadFields(memory *ir.Memory, index *ir.Value, count, lanes int) []*ir.Value {
-	vectors := make([]*ir.Value, count)
-	for i := range vectors {
-		vectors[i] = memory.At(index.Add(i * lanes)).Lanes(lanes).Load()
-	}
-	if lanes == 1 {
-		return vectors
-	}
-	return deinterleave(vectors)
+	return nil
 }
 
 func (r *Records) prefetch(p *emit.Point, buffer *fusion.Buffer, index *fusion.Affine) {
-	if r.ahead == nil || p.Lanes == 1 {
+	if r.ahead == nil || p.Lanes == 1 || r.repeated && buffer.DType.Size() == 1 {
 		return
 	}
 	distance := 0
@@ -235,4 +214,34 @@ func (r *Records) prefetch(p *emit.Point, buffer *fusion.Buffer, index *fusion.A
 		distance += steps * index.Strides[axis]
 	}
 	r.Kernel.Memory(buffer).At(p.Index(index).Add(r.Kernel.Size(distance))).Prefetch()
+}
+
+// suitsRecords reports whether a map is over pixels, which is to say that narrow elements lie a few apart,
+// and that no operand runs across the records.
+func suitsRecords(g *fusion.Group, t target.Target) bool {
+	if g.Reduced > 0 || t.Interpreted {
+		return false
+	}
+	g = flattened(g)
+	rank, fields := recordAxes(g, t, 0)
+	pixels := false
+	for _, a := range accesses(g) {
+		stride := a.index.Strides[rank-1]
+		if stride < 0 || stride > MostFields || stride > 1 && (a.buffer.DType == dtype.Bool || a.store && stride != fields) {
+			return false
+		}
+		pixels = pixels || stride > 1 && a.buffer.DType.Size() < 4
+	}
+	return pixels && g.Shape[rank-1] >= t.VectorBytes/4
+}
+
+// buildRecords builds the kernel of a map that [suitsRecords].
+func buildRecords(g *fusion.Group, l *fusion.Lowering, t target.Target) {
+	k := l.Kernel("map", 1, ir.I64)
+	r, points := NewRecords(k, g, t, 0), graph.Shape(g.Shape).Size()
+	each := max(4*taskWork/r.Group.Cost(), 1) * r.lanes * r.fields
+	share := k.Size(each)
+	first := k.Group().Convert(dtype.Int64).Mul(share)
+	r.Store(first, k.Size(points).Sub(first).Min(share), nil, nil)
+	k.Launch(ints.CeilDiv(points, each))
 }
