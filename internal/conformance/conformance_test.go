@@ -98,8 +98,14 @@ func TestRandomGraphs(t *testing.T) {
 	onEachDevice(t, func(t *testing.T, d target) {
 		failures := 0
 		for seed := *first; seed < *first+*graphs && failures < 3; seed++ {
-			if d.takes(strconv.FormatUint(seed, 10)) && !assert.NoError(t, conformance.RandomGraph(d.Device, seed)) {
-				failures++
+			seeds := []uint64{seed}
+			if seed%5 == 0 {
+				seeds = append(seeds, conformance.FirstSignalSeed+seed)
+			}
+			for _, seed := range seeds {
+				if d.takes(strconv.FormatUint(seed, 10)) && !assert.NoError(t, conformance.RandomGraph(d.Device, seed)) {
+					failures++
+				}
 			}
 		}
 	})

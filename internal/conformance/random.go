@@ -28,7 +28,7 @@ func RandomGraph(d *backends.Device, seed uint64) error {
 	return newCase("random", func(c *checker) {
 		build := func(stepwise bool) (*generator, []reference.Array) {
 			c.Rand = rand.New(rand.NewPCG(seed, 1))
-			g := &generator{checker: c, stepwise: stepwise}
+			g := &generator{checker: c, stepwise: stepwise, signals: seed >= FirstSignalSeed}
 			return g, c.read("evaluating", g.graph()...)
 		}
 		g, want := build(true)
@@ -51,6 +51,7 @@ func RandomGraph(d *backends.Device, seed uint64) error {
 type generator struct {
 	*checker
 	stepwise bool
+	signals  bool          // whether it also resamples and transforms
 	nodes    []*graph.Node // all of them
 	pool     []*graph.Node // those that further ops may use
 	picked   []*graph.Node
@@ -66,6 +67,9 @@ func (g *generator) graph() []*graph.Node {
 		g.pad, g.concat, g.reduce, g.normalise, g.gather, g.scatter, g.matMul, g.conv, g.scan, g.sort,
 		g.unfold, g.window, g.diamond, g.residual, g.residual, g.twoSlices,
 		g.viewOfResult, g.viewOfResult, g.flippedProduct, g.narrowProduct,
+	}
+	if g.signals {
+		steps = append(steps, slices.Repeat([]func(*graph.Node) *graph.Node{g.resample, g.resample, g.fourier}, 4)...)
 	}
 	for range 2 + g.IntN(14) {
 		if n := steps[g.IntN(len(steps))](g.pick()); n != nil && n.Err() == nil && n.Shape().Size() <= mostElements {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/weft/weft/backends"
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/dtype"
 )
@@ -59,7 +60,14 @@ func resampleCases() []Case {
 	add("producers", checkProducers)
 	add("epilogues", checkResampleEpilogues)
 	add("odd filters", checkOddFilters)
-	return cases
+	for seed := range uint64(4) {
+		cases = append(cases, Case{Name: fmt.Sprint("random/signal/", seed), Run: func(d *backends.Device) error { return RandomGraph(d, FirstSignalSeed+seed) }})
+	}
+	return append(cases, newCase("template/pixels", func(c *checker) {
+		for _, v := range producers(c) {
+			c.agree(v.name, nil, graph.Cast(biased(c, v.x), dtype.Uint8))
+		}
+	}))
 }
 
 func asFloat(x *graph.Node) *graph.Node { return graph.Cast(x, dtype.Float32) }
@@ -70,14 +78,20 @@ func (c *checker) subsampled(h, w, which int) *graph.Node {
 	return asFloat(graph.Reshape(graph.Broadcast(plane, graph.Shape{2, h / 2, 2, w / 2, 2}), graph.Shape{2, h, w, 1}))
 }
 
-func checkProducers(c *checker) {
+type producer struct {
+	name string
+	x    *graph.Node
+}
+
+// producers returns images that are read or computed in each of the ways that a template may treat apart.
+func producers(c *checker) []producer {
 	const f32, h, w = dtype.Float32, 18, 70
 	image := func(channels int) *graph.Node { return c.small(f32, 2, h, w, channels) }
-	luma, shared := asFloat(c.small(dtype.Uint8, 2, h, w, 1)), biased(c, image(3))
-	for _, v := range []struct {
-		name string
-		x    *graph.Node
-	}{
+	luma := asFloat(c.small(dtype.Uint8, 2, h, w, 1))
+	return []producer{
+		{"padded bytes", graph.Pad(asFloat(c.small(dtype.Uint8, 2, 5, 41, 3)), c.small(f32), []int{0, 1, 21, 0}, []int{0, 2, 3, 0})},
+		{"bytes up to the buffer's end", asFloat(graph.Reshape(graph.Narrow(c.small(dtype.Uint8, 4*h*w-3), 0, graph.Range{Step: 4, Len: h * w}), graph.Shape{1, h, w, 1}))},
+		{"limited by NaN", graph.Apply(graph.OpMin, image(1), graph.Full(f32, math.NaN(), nil))},
 		{"bytes", biased(c, asFloat(c.small(dtype.Uint8, 2, h, w, 4)))},
 		{"doubles", asFloat(biased(c, c.small(dtype.Float64, 2, h, w, 3)))},
 		{"planes", graph.Permute(c.small(f32, 2, 3, h, w), []int{0, 2, 3, 1})},
@@ -89,13 +103,19 @@ func checkProducers(c *checker) {
 		{"reduced", graph.Reduce(graph.OpSum, image(3), []int{3})},
 		{"resampled", c.resampled(image(1), along{h, 2, 1}, along{}, graph.Zeros)},
 		{"constant", graph.Full(f32, 2, graph.Shape{2, h, w, 1})},
-	} {
+	}
+}
+
+func checkProducers(c *checker) {
+	for _, v := range producers(c) {
 		c.agree(v.name, sameNumber, c.resampled(v.x, along{11, 4, 11}, along{33, 5, 33}, graph.Replicate))
 	}
+	const h, w = 18, 70
+	shared := biased(c, c.small(dtype.Float32, 2, h, w, 3))
 	blurred := c.resampled(shared, along{h, 3, 1}, along{w, 3, 1}, graph.Reflect)
 	c.agree("also in the epilogue, and a result", sameNumber, graph.Apply(graph.OpSub, shared, blurred), shared)
 
-	beyond := graph.Gather(image(1), c.array(dtype.Int32, graph.Shape{1, 1, w, 1}, func(i int) uint64 { return uint64(i + 1) }), 2)
+	beyond := graph.Gather(c.small(dtype.Float32, 2, h, w, 1), c.array(dtype.Int32, graph.Shape{1, 1, w, 1}, func(i int) uint64 { return uint64(i + 1) }), 2)
 	c.fails(anyOf(c.resampled(beyond, along{h, 3, 1}, along{}, graph.Zeros)), graph.ErrIndex)
 }
 

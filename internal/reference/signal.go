@@ -61,6 +61,9 @@ func fourier(out, re, im Array) {
 	roots, x := make([]complex128, n), make([]complex128, n)
 	for k := range roots {
 		roots[k] = cmplx.Rect(1, -2*math.Pi*float64(k)/float64(n))
+		if 4*k%n == 0 {
+			roots[k] = [...]complex128{1, -1i, -1, 1i}[4*k/n]
+		}
 	}
 	for first := 0; first < len(re.Bits); first += n {
 		for j := range x {

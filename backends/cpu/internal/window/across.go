@@ -10,31 +10,32 @@ import (
 // fewChannels is the most channels that are unrolled.
 const fewChannels = 4
 
-// filterAcross returns a function that filters the block of inputs into the outputs.
-func (b *kernel) filterAcross() func() {
+// filterAcross returns a function that filters the first rows of the block of inputs into the outputs.
+func (b *kernel) filterAcross() func(rows *ir.Value) {
 	if b.method == unchanged {
-		return func() {}
+		return func(*ir.Value) {}
 	}
 	b.outputs = b.scratchOf(dtype.Float32, b.block*b.width)
 	if b.method == sliding {
-		return b.slide
+		return func(rows *ir.Value) { b.k.For(0, rows, 1, b.slide) }
 	}
 	windows := b.findWindows()
 	if b.method == dotted {
-		return func() { b.dot(windows) }
+		return func(rows *ir.Value) { b.k.For(0, rows, 1, func(row *ir.Value) { b.dot(windows, row) }) }
 	}
-	return func() { b.turn(windows) }
+	return func(*ir.Value) { b.turn(windows) }
 }
 
-func (b *kernel) slide() {
-	weights := b.k.Size(b.across.weights.Offset)
-	b.weigh(b.cols, weights, b.right.Sub(b.left).Mul(b.depth), b.outputs, b.k.Int(0), func(i *ir.Value) func() (*ir.Memory, *ir.Value) {
-		next := b.k.Var(b.column(b.lo).Add(i))
-		return func() (*ir.Memory, *ir.Value) {
-			from := next.Get()
-			next.Set(from.Add(b.depth))
-			return b.inputs, from
-		}
+// slide adds up shifted copies of a row.
+func (b *kernel) slide(row *ir.Value) {
+	k, weights := b.k, b.k.Size(b.across.weights.Offset)
+	k.For(0, b.right.Sub(b.left).Mul(b.depth), chains*b.lanes, func(i *ir.Value) {
+		at := k.Var(row.Mul(b.inRow).Add(b.column(b.lo)).Add(i))
+		b.put(b.outputs, row.Mul(b.outRow).Add(i), b.weigh(b.cols, weights, b.inputs, func() *ir.Value {
+			from := at.Get()
+			at.Set(from.Add(b.depth))
+			return from
+		}))
 	})
 }
 
@@ -69,7 +70,7 @@ func (w windows) from(x *ir.Value, n int) []weighted {
 }
 
 // dot takes a dot product for each output, and adds up the lanes of a vector of them at once.
-func (b *kernel) dot(windows windows) {
+func (b *kernel) dot(windows windows, row *ir.Value) {
 	const abreast = 4
 	k, cols, side := b.k, b.cols, b.side
 	lane, whole := k.Iota(ir.I32.Vec(side)), cols.count.And(-side)
@@ -83,7 +84,7 @@ func (b *kernel) dot(windows windows) {
 					if b.across.weights.Strides[1] != 1 {
 						weights = weights.Offsets(lane.Mul(cols.tapStride.Convert(dtype.Int32)))
 					}
-					sums[j] = b.inputs.At(w.start.Add(tap)).Lanes(side).Masked(mask).Load().MulAdd(weights.Masked(mask).Load(), sums[j])
+					sums[j] = b.inputs.At(row.Mul(b.inRow).Add(w.start).Add(tap)).Lanes(side).Masked(mask).Load().MulAdd(weights.Masked(mask).Load(), sums[j])
 				}
 			}
 			sums := cols.sums(abreast, side, side, func(tap *ir.Value, sums []*ir.Value) { add(tap, nil, sums) })
@@ -94,13 +95,13 @@ func (b *kernel) dot(windows windows) {
 				partial.At(i.Add(j).Mul(side)).Store(sum)
 			}
 		})
-		terms := b.square(partial, k.Int(0), k.Int(side))
-		for ; len(terms) > 1; terms = terms[:len(terms)/2] {
-			for i := range len(terms) / 2 {
-				terms[i] = terms[2*i].Add(terms[2*i+1])
+		parts := b.square(partial, k.Int(0), k.Int(side))
+		for ; len(parts) > 1; parts = parts[:len(parts)/2] {
+			for i := range len(parts) / 2 {
+				parts[i] = parts[2*i].Add(parts[2*i+1])
 			}
 		}
-		b.outputs.At(x).Store(terms[0])
+		b.outputs.At(row.Mul(b.outRow).Add(x)).Store(parts[0])
 	})
 }
 
@@ -109,9 +110,7 @@ func (b *kernel) turn(windows windows) {
 	k, side, n := b.k, b.side, b.right.Sub(b.left)
 	before, after := b.scratchOf(dtype.Float32, b.pitch*side), b.scratchOf(dtype.Float32, b.width*side)
 	k.For(margin, b.length.Add(margin), side, func(i *ir.Value) {
-		for j, v := range b.square(b.inputs, i, b.inRow) {
-			before.At(i.Mul(side).Add(j * side)).Store(v)
-		}
+		b.put(before, i.Mul(side), b.square(b.inputs, i, b.inRow))
 	})
 	channels := min(b.channels, fewChannels)
 	abreast := max(fewChannels/channels, 2)

@@ -69,33 +69,39 @@ func (a *axis) weight(weights, tap *ir.Value) ir.Place {
 
 // sums returns n vectors that start as zeros, and that add updates for each whole step of taps.
 func (a *axis) sums(n, lanes, step int, add func(tap *ir.Value, sums []*ir.Value)) []*ir.Value {
-	k, sums := a.k, make([]*ir.Value, n)
-	for i := range sums {
-		sums[i] = k.Const(ir.F32.Vec(lanes), 0)
-	}
+	vars := zeros(a.k, n, lanes)
 	if steps := a.filter.Count / step; steps <= fewTaps {
+		sums := values(vars)
 		for i := range steps {
-			add(k.Int(i*step), sums)
+			add(a.k.Int(i*step), sums)
 		}
 		return sums
 	}
-	vars := make([]*ir.Var, n)
-	for i := range vars {
-		vars[i] = k.Var(sums[i])
-	}
-	get := func() []*ir.Value {
-		for i, v := range vars {
-			sums[i] = v.Get()
-		}
-		return sums
-	}
-	k.For(0, a.count.And(-step), step, func(tap *ir.Value) {
-		add(tap, get())
+	a.k.For(0, a.count.And(-step), step, func(tap *ir.Value) {
+		sums := values(vars)
+		add(tap, sums)
 		for i, v := range vars {
 			v.Set(sums[i])
 		}
 	})
-	return get()
+	return values(vars)
+}
+
+// zeros returns n variables, each a vector of zeros.
+func zeros(k *fusion.Kernel, n, lanes int) []*ir.Var {
+	vars := make([]*ir.Var, n)
+	for i := range vars {
+		vars[i] = k.Var(k.Const(ir.F32.Vec(lanes), 0))
+	}
+	return vars
+}
+
+func values(vars []*ir.Var) []*ir.Value {
+	list := make([]*ir.Value, len(vars))
+	for i, v := range vars {
+		list[i] = v.Get()
+	}
+	return list
 }
 
 // standing returns the input that stands at position i, and whether any does, which is nil if one always does.
@@ -106,7 +112,7 @@ func (a *axis) standing(i *ir.Value) (source, exists *ir.Value) {
 		return i, emit.Within(i, a.inputs)
 	case f.Border == graph.Replicate || f.inputs == 1:
 		return i.Max(0).Min(last), nil
-	case max(-f.First(0), f.First(f.Outputs-1)+f.Count-f.inputs) >= f.inputs:
+	case f.overhang() >= f.inputs:
 		i = i.Rem(last.Mul(2))
 	}
 	i = i.Max(i.Neg())

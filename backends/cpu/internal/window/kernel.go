@@ -53,11 +53,9 @@ func (p *plan) build(l *fusion.Lowering) {
 
 	k.For(b.top, b.bottom, p.block, func(y *ir.Value) {
 		count := b.bottom.Sub(y).Min(p.block)
-		k.For(0, count, 1, func(i *ir.Value) {
-			down(y.Add(i), i.Mul(b.inRow))
-			b.extend(i.Mul(b.inRow))
-		})
-		across()
+		k.For(0, count, p.together, func(i *ir.Value) { down(y.Add(i), i.Mul(b.inRow)) })
+		k.For(0, count, 1, func(i *ir.Value) { b.extend(i.Mul(b.inRow)) })
+		across(count)
 		k.For(0, count, 1, func(i *ir.Value) { b.finish(y.Add(i), i) })
 	})
 	k.Launch(tasks)
@@ -73,11 +71,14 @@ func (b *kernel) locate() int {
 
 	b.lo, b.hi = b.cols.first(b.left), b.cols.first(b.right.Sub(1)).Add(b.cols.count.Max(1))
 	b.first, b.end = b.cols.sources(b.lo, b.hi)
-	b.origin, b.length = b.lo, b.hi.Sub(b.lo).Mul(b.depth)
+	from, to := b.lo, b.hi
 	if b.across.Border != graph.Zeros {
-		b.origin = b.lo.Min(b.first)
-		b.length = b.hi.Max(b.end).Sub(b.origin).Mul(b.depth)
+		from, to = from.Min(b.first), to.Max(b.end)
 	}
+	if b.method == turned { // stores are then aligned where pairs of pixels share their chroma
+		from = from.And(-2)
+	}
+	b.origin, b.length = from, to.Sub(from).Mul(b.depth)
 	return tasks.Size()
 }
 
@@ -105,55 +106,6 @@ func (b *kernel) produce(y *ir.Value, memory *ir.Memory, row *ir.Value) {
 	pixel := b.image.Mul(b.rows.inputs).Add(y).Mul(b.cols.inputs).Add(b.first)
 	b.k.If(b.first.Lt(b.end), func() {
 		b.source.Fill(pixel.Mul(b.depth), b.end.Sub(b.first).Mul(b.depth), memory, row.Add(b.column(b.first)))
-	})
-}
-
-// filterDown returns a function that makes row y in a row of the inputs. It must be given the band's rows in order.
-func (b *kernel) filterDown() func(y, row *ir.Value) {
-	k, rows := b.k, b.rows
-	if b.down.Count == 0 {
-		return func(y, row *ir.Value) { b.produce(y, b.inputs, row) }
-	}
-	ring, size := b.cleared(b.down.Count*b.pitch), rows.count.Mul(b.inRow)
-	after := func(slot *ir.Value) *ir.Value { return wrapped(slot.Add(b.inRow), size) }
-	// The ring holds the rows above next, the first of them at oldest.
-	at, oldest := rows.cursor(b.top), k.Var(k.Int(0))
-	next := k.Var(at.first.Get())
-	return func(_, row *ir.Value) {
-		first, weights := at.advance()
-		k.For(next.Get().Max(first), first.Add(rows.count), 1, func(y *ir.Value) {
-			slot := oldest.Get()
-			source, exists := rows.standing(y)
-			k.IfElse(exists, func() { b.produce(source, ring, slot) }, func() { b.clear(ring, slot.Add(margin), b.length) })
-			oldest.Set(after(slot))
-		})
-		next.Set(first.Add(rows.count))
-		b.weigh(rows, weights, b.length, b.inputs, row.Add(margin), func(i *ir.Value) func() (*ir.Memory, *ir.Value) {
-			slot := k.Var(oldest.Get())
-			return func() (*ir.Memory, *ir.Value) {
-				from := slot.Get()
-				slot.Set(after(from))
-				return ring, from.Add(i).Add(margin)
-			}
-		})
-	}
-}
-
-// weigh writes n sums to memory from an index on. For the sums from i on, terms returns a function
-// that tells where the elements of each tap start, in turn.
-func (b *kernel) weigh(a *axis, weights, n *ir.Value, to *ir.Memory, index *ir.Value, terms func(i *ir.Value) func() (*ir.Memory, *ir.Value)) {
-	b.k.For(0, n, chains*b.lanes, func(i *ir.Value) {
-		next := terms(i)
-		sums := a.sums(chains, b.lanes, 1, func(tap *ir.Value, sums []*ir.Value) {
-			memory, from := next()
-			weight := a.weight(weights, tap).Load()
-			for c := range sums {
-				sums[c] = memory.At(from.Add(c*b.lanes)).Lanes(b.lanes).Load().MulAdd(weight, sums[c])
-			}
-		})
-		for c, sum := range sums {
-			to.At(index.Add(i).Add(c * b.lanes)).Store(sum)
-		}
 	})
 }
 
@@ -192,7 +144,7 @@ func (b *kernel) eachChannel(step int, visit func(c *ir.Value)) {
 func (b *kernel) finish(y, i *ir.Value) {
 	memory, index := b.outputs, i.Mul(b.outRow)
 	if b.method == unchanged {
-		memory, index = b.inputs, b.k.Int(margin)
+		memory, index = b.inputs, i.Mul(b.inRow).Add(margin)
 	}
 	pixel := b.image.Mul(b.rows.outputs).Add(y).Mul(b.cols.outputs).Add(b.left)
 	b.sink.Store(pixel.Mul(b.depth), b.right.Sub(b.left).Mul(b.depth), memory, index)

@@ -8,8 +8,8 @@ import (
 
 // Sizes of memory are in elements.
 const (
-	smallRing   = 6 << 10  // stays in the first-level cache
-	largeRing   = 64 << 10 // stays in the second
+	smallRing   = 8 << 10  // about the first-level cache
+	largeRing   = 64 << 10 // well within the second
 	mostScratch = 1 << 27
 	// overlaps is how many times longer a strip or a band is than what it shares with the next, at least.
 	overlaps = 8
@@ -17,6 +17,8 @@ const (
 	taskWork = 1 << 19
 	// chains is how many vectors are summed side by side, to hide the latency of each step.
 	chains = 8
+	// pairedChains is that for each of two rows.
+	pairedChains = 6
 	// margin is the room at each end of a row, for the records that the producer completes.
 	margin = 16
 	// widestSquare is the most lanes that are transposed.
@@ -39,6 +41,7 @@ type plan struct {
 	target       target.Target
 	method       method
 	lanes, side  int // side is the lanes of a square that is transposed
+	together     int // the rows that are filtered down together
 	block        int // the rows that are filtered across together
 	strip, band  int // the outputs of a task, across and down
 	pitch, width int // the elements in scratch for a row of inputs, and of outputs
@@ -48,7 +51,11 @@ func newPlan(j job, t target.Target) *plan {
 	if j.down.Count == 0 { // the rows of all the images are then alike
 		j.batch, j.down = 1, unfiltered(j.batch*j.down.inputs)
 	}
-	p := &plan{job: j, target: t, lanes: t.VectorBytes / 4, side: min(t.VectorBytes/4, widestSquare), block: 1}
+	p := &plan{job: j, target: t, lanes: t.VectorBytes / 4, side: min(t.VectorBytes/4, widestSquare), together: 1}
+	if f := j.down; f.Count > fewTaps && f.Outputs > 1 && 2*f.span(2) <= 3*f.Count {
+		p.together = 2
+	}
+	p.block = p.together
 	switch f := j.across; {
 	case f.Count == 0:
 	case f.Step == f.Unit && f.weights.Shape[0] == 1:
@@ -67,7 +74,7 @@ func newPlan(j job, t target.Target) *plan {
 func (p *plan) cutColumns() {
 	f, chunk := p.across, chains*p.lanes
 	elements := max(smallRing/max(p.down.Count, 2*p.block), 2*chunk)
-	inputs := max(elements/p.channels, min(overlaps*f.Count, largeRing/p.channels), 2*f.Count) - max(f.Count, 1)
+	inputs := max(elements/p.channels, min(2*overlaps*f.Count, largeRing/p.channels), 2*f.Count) - max(f.Count, 1)
 	outputs := int(min(int64(inputs)*int64(f.Unit)/int64(f.Step)+1, int64(max(smallRing/p.block/p.channels, 1))))
 	if p.down.Outputs == 1 { // nothing else bounds the task
 		outputs = min(outputs, max(taskWork*p.lanes/(4*max(f.Count, 1)*p.channels), 1))
@@ -78,9 +85,9 @@ func (p *plan) cutColumns() {
 	p.strip = ints.CeilDiv(f.Outputs, ints.CeilDiv(f.Outputs, outputs))
 	p.strip = min(ints.RoundUp(p.strip, p.side), outputs, f.Outputs)
 
-	reach := f.span(p.strip)
+	reach := f.span(p.strip) + 1
 	if f.Border != graph.Zeros { // a row also holds the inputs that stand beyond the ends
-		reach += max(-f.First(0), f.First(f.Outputs-1)+f.Count-f.inputs, 0) + 1
+		reach += f.overhang() + 1
 	}
 	p.pitch = ints.RoundUp(reach*p.channels, chunk) + chunk + 3*margin
 	p.width = ints.RoundUp(ints.RoundUp(p.strip, p.side)*p.channels, chunk) + margin
@@ -105,5 +112,5 @@ func (p *plan) cutRows() {
 
 // scratch returns roughly the elements that a task keeps.
 func (p *plan) scratch() int64 {
-	return int64(p.down.Count+2*p.block)*int64(p.pitch) + int64(2*p.block)*int64(p.width)
+	return int64(p.down.span(p.together)+2*p.block)*int64(p.pitch) + int64(2*p.block)*int64(p.width)
 }

@@ -35,6 +35,9 @@ func (f filter) span(n int) int {
 	return int((int64(n-1)*int64(f.Step)+int64(f.Unit-1))/int64(f.Unit)) + max(f.Count, 1)
 }
 
+// overhang returns how far the windows reach beyond either end, that of the output after the last included.
+func (f filter) overhang() int { return max(-f.First(0), f.First(f.Outputs)+f.Count-f.inputs, 0) }
+
 // job is a resampling of batch images, between a map that computes them and one that takes the results.
 type job struct {
 	producer, epilogue *fusion.Group
