@@ -114,10 +114,10 @@ func (s *sampler) weightsOf(output *ir.Value) *ir.Value {
 	return s.table.Add(phase.Mul(s.rowStride))
 }
 
-// weight loads one of the weights from start on, where guard is true.
-func (s *sampler) weight(start, tap, guard *ir.Value) *ir.Value {
+// weight loads one of the weights from start on.
+func (s *sampler) weight(start, tap *ir.Value) *ir.Value {
 	if !s.changes() {
 		return s.k.Const(ir.F32, 1)
 	}
-	return s.k.Memory(s.weights.Buffer).At(start.Add(tap.Mul(s.tapPitch))).Masked(guard).Load().Convert(ir.F32.Elem)
+	return s.k.Memory(s.weights.Buffer).At(start.Add(tap.Mul(s.tapPitch))).Load().Convert(ir.F32.Elem)
 }

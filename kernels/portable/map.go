@@ -21,6 +21,10 @@ func (d device) lowerMap(g *fusion.Group) {
 	if rank > 1 {
 		lanes = fitLanes(lanes, g.Shape[inner])
 	}
+	if lanes == 1 && d.suitsPixelRuns(g) {
+		d.mapPixels(g)
+		return
+	}
 	places := newWalk(g, 0, rank, inner, lanes)
 	// One vector a thread keeps the memory busy, unless the threads spend long on each.
 	registers := 4
@@ -47,5 +51,21 @@ func (d device) lowerMap(g *fusion.Group) {
 				e.At(emit.Where{Coords: []*ir.Value{i}}).Store(g.Stores)
 			})
 		}
+	})
+}
+
+// suitsPixelRuns reports whether g is a large map whose last axis, such as an image's channels, is too short for a vector.
+func (d device) suitsPixelRuns(g *fusion.Group) bool {
+	last, pixels := len(g.Shape)-1, knob("MAP", 4)
+	return pixels > 0 && last > 0 && g.Shape[last] <= mostChannels && g.Rows() >= 4*pixels*d.wave() &&
+		pixels*g.Shape[last]*g.Cost() <= unrolledCost && runBlock(g.Shape, 0, last, pixels) != nil
+}
+
+// mapPixels gives each thread a run of pixels.
+func (d device) mapPixels(g *fusion.Group) {
+	k, last, pixels := d.kernel("map_pixels", d.threads(), g.Extent()), len(g.Shape)-1, knob("MAP", 4)
+	run := newPixelRun(k, g, 0, last, pixels, true)
+	k.launchEach(g.Rows()/g.Shape[last]/pixels, func(i *ir.Value) {
+		run.finish(func(int) (_, _ *ir.Value) { return i.Mul(pixels), nil }, nil)
 	})
 }

@@ -153,3 +153,6 @@ func floorPow2(n int) int { return 1 << (bits.Len(uint(max(n, 1))) - 1) }
 
 // ceilPow2 returns the least power of two from n on.
 func ceilPow2(n int) int { return floorPow2(2*n - 1) }
+
+// log2 returns the exponent of a power of two.
+func log2(n int) int { return bits.TrailingZeros(uint(n)) }

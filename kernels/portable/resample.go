@@ -10,7 +10,12 @@ import (
 )
 
 func (d device) lowerResample(g *fusion.Group) {
-	d.resampleInPasses(g, filtersOf(g.Anchor))
+	filters := filtersOf(g.Anchor)
+	if plan, ok := d.planStrips(g, filters); ok && knob("PASS", 0) == 0 {
+		d.resampleInStrips(g, plan)
+		return
+	}
+	d.resampleInPasses(g, filters)
 }
 
 func resampleExtent(g *fusion.Group, filters [2]filter) int {
@@ -38,7 +43,7 @@ func (d device) resampleInPasses(g *fusion.Group, filters [2]filter) {
 				input, inside := s.source(first.Add(tap))
 				k.If(inside, func() {
 					x := read(slices.Replace(slices.Clone(at), axis, axis+1, input))
-					sum.Set(x.MulAdd(s.weight(weights, tap, nil), sum.Get()))
+					sum.Set(x.MulAdd(s.weight(weights, tap), sum.Get()))
 				})
 			})
 			if pass == len(axes)-1 {

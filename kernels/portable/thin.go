@@ -105,10 +105,12 @@ func (d device) lowerThin(g *fusion.Group, p product.Product) {
 // spendRegisters lets the latest launch have registers at the cost of threads. To save them, a
 // driver's compiler would move each load down to its use, and so have few on their way at a time.
 func (d device) spendRegisters() {
-	const threads = 512 // on a compute unit
 	k := d.lowering.Launches[len(d.lowering.Launches)-1].Kernel
-	k.Resident = max(threads/max(k.Threads, 64), 1)
+	k.Resident = max(spendingThreads/max(k.Threads, 64), 1)
 }
+
+// spendingThreads is how many threads of such a launch a compute unit holds.
+const spendingThreads = 512
 
 // longestThinRun is the most terms that a member of a team adds in turn.
 const longestThinRun = 1 << 12
