@@ -20,6 +20,9 @@ func Apply(op Op, xs ...*Node) *Node {
 		return bad
 	}
 	t := xs[0].dtype
+	if t.IsComplex() {
+		return applyComplex(op, xs[0], xs[len(xs)-1])
+	}
 	if OpEq <= op && op <= OpLe {
 		t = dtype.Bool
 	}
@@ -41,10 +44,14 @@ func Select(cond, yes, no *Node) *Node {
 }
 
 // Cast converts x. Integers wrap. Float to integer truncates and saturates, and NaN gives 0.
-// Anything but zero is true. A 16-bit float is rounded to by way of float32.
+// Anything but zero is true. A 16-bit float is rounded to by way of float32. A complex x converts
+// only to a complex type or to bool.
 func Cast(x *Node, t DType) *Node {
 	if Failed(x) != nil || x.dtype == t {
 		return x
+	}
+	if x.dtype.IsComplex() || t.IsComplex() {
+		return castComplex(x, t)
 	}
 	return elementwise(OpCast, t, x)
 }
@@ -54,7 +61,7 @@ func Bitcast(x *Node, t DType) *Node {
 	if Failed(x) != nil || x.dtype == t {
 		return x
 	}
-	if t.Size() != x.dtype.Size() || t.Size() < 4 {
+	if t.Size() != x.dtype.Size() || t.Size() < 4 || t.IsComplex() || x.dtype.IsComplex() {
 		return Failf(ErrDType, []*Node{x}, "cannot reinterpret %v as %v", x.dtype, t)
 	}
 	return elementwise(OpBitcast, t, x)

@@ -24,6 +24,9 @@ func MatMul(a, b *Node) *Node {
 	if err != nil {
 		return Fail(err, a, b)
 	}
+	if a.dtype.IsComplex() {
+		return product(a, b, MatMul)
+	}
 	device := meeting(a, b)
 	a = Broadcast(join(a, device), slices.Concat(batch, Shape{m, k}))
 	b = Broadcast(join(b, device), slices.Concat(batch, Shape{k, n}))

@@ -11,7 +11,7 @@ const (
 	OpParam    // Bits: the index of a traced function's input
 	OpCall     // Ref: a call of a compiled function; Bits: which of its results
 	OpTransfer // the input, on this node's device
-	OpConst    // Bits: every element, as package dtype defines bits
+	OpConst    // Bits: every element, as package dtype defines bits; an imaginary part is 0
 	OpIota     // each element is its own index in row-major order
 
 	OpReshape   // Ref: nil, or see [Accompany]
@@ -25,6 +25,10 @@ const (
 	OpCast    // see [Cast]
 	OpBitcast // between 32-bit or between 64-bit types
 	OpSelect
+
+	OpComplex // see [Complex]
+	OpReal
+	OpImag
 
 	OpNeg
 	OpAbs
@@ -113,9 +117,11 @@ const (
 	bools kinds = 1 << iota
 	integers
 	floats
+	complexes
 
 	numbers  = integers | floats
-	anything = numbers | bools
+	ordered  = numbers | bools
+	anything = ordered | complexes
 )
 
 func (k kinds) has(t DType) bool {
@@ -124,6 +130,8 @@ func (k kinds) has(t DType) bool {
 		return k&floats != 0
 	case t.IsInteger():
 		return k&integers != 0
+	case t.IsComplex():
+		return k&complexes != 0
 	}
 	return k&bools != 0
 }
@@ -154,7 +162,10 @@ var primitives = [numOps]struct {
 	OpCast:      {"cast", Elementwise, 0, anything, 1},
 	OpBitcast:   {"bitcast", Elementwise, 0, numbers, 0},
 	OpSelect:    {"select", Elementwise, 0, anything, 1},
-	OpNeg:       {"neg", Elementwise, 1, numbers, 1},
+	OpComplex:   {"complex", Elementwise, 0, floats, 0},
+	OpReal:      {"real", Elementwise, 0, complexes, 0},
+	OpImag:      {"imag", Elementwise, 0, complexes, 0},
+	OpNeg:       {"neg", Elementwise, 1, numbers | complexes, 1},
 	OpAbs:       {"abs", Elementwise, 1, numbers, 1},
 	OpNot:       {"not", Elementwise, 1, integers | bools, 1},
 	OpSqrt:      {"sqrt", Elementwise, 1, floats, 10},
@@ -162,13 +173,13 @@ var primitives = [numOps]struct {
 	OpCeil:      {"ceil", Elementwise, 1, floats, 1},
 	OpTrunc:     {"trunc", Elementwise, 1, floats, 1},
 	OpRound:     {"round", Elementwise, 1, floats, 1},
-	OpAdd:       {"add", Elementwise, 2, numbers, 1},
-	OpSub:       {"sub", Elementwise, 2, numbers, 1},
-	OpMul:       {"mul", Elementwise, 2, numbers, 1},
-	OpDiv:       {"div", Elementwise, 2, numbers, 10},
+	OpAdd:       {"add", Elementwise, 2, numbers | complexes, 1},
+	OpSub:       {"sub", Elementwise, 2, numbers | complexes, 1},
+	OpMul:       {"mul", Elementwise, 2, numbers | complexes, 1},
+	OpDiv:       {"div", Elementwise, 2, numbers | complexes, 10},
 	OpRem:       {"rem", Elementwise, 2, numbers, 30},
-	OpMin:       {"min", Elementwise, 2, anything, 2},
-	OpMax:       {"max", Elementwise, 2, anything, 2},
+	OpMin:       {"min", Elementwise, 2, ordered, 2},
+	OpMax:       {"max", Elementwise, 2, ordered, 2},
 	OpAnd:       {"and", Elementwise, 2, integers | bools, 1},
 	OpOr:        {"or", Elementwise, 2, integers | bools, 1},
 	OpXor:       {"xor", Elementwise, 2, integers | bools, 1},
@@ -176,9 +187,9 @@ var primitives = [numOps]struct {
 	OpShr:       {"shr", Elementwise, 2, integers, 2},
 	OpEq:        {"eq", Elementwise, 2, anything, 1},
 	OpNe:        {"ne", Elementwise, 2, anything, 1},
-	OpLt:        {"lt", Elementwise, 2, anything, 1},
-	OpLe:        {"le", Elementwise, 2, anything, 1},
-	OpExp:       {"exp", Elementwise, 1, floats, 16},
+	OpLt:        {"lt", Elementwise, 2, ordered, 1},
+	OpLe:        {"le", Elementwise, 2, ordered, 1},
+	OpExp:       {"exp", Elementwise, 1, floats | complexes, 16},
 	OpExp2:      {"exp2", Elementwise, 1, floats, 16},
 	OpExpm1:     {"expm1", Elementwise, 1, floats, 24},
 	OpLog:       {"log", Elementwise, 1, floats, 24},
@@ -198,14 +209,14 @@ var primitives = [numOps]struct {
 	OpErfc:      {"erfc", Elementwise, 1, floats, 48},
 	OpPow:       {"pow", Elementwise, 2, numbers, 80},
 	OpAtan2:     {"atan2", Elementwise, 2, floats, 48},
-	OpSum:       {"sum", Reduction, 0, numbers, 1},
-	OpMean:      {"mean", Reduction, 0, floats, 1},
+	OpSum:       {"sum", Reduction, 0, numbers | complexes, 1},
+	OpMean:      {"mean", Reduction, 0, floats | complexes, 1},
 	OpProd:      {"prod", Reduction, 0, numbers, 1},
-	OpReduceMin: {"reduce_min", Reduction, 0, anything, 2},
-	OpReduceMax: {"reduce_max", Reduction, 0, anything, 2},
+	OpReduceMin: {"reduce_min", Reduction, 0, ordered, 2},
+	OpReduceMax: {"reduce_max", Reduction, 0, ordered, 2},
 	OpGather:    {"gather", Indexing, 0, anything, 16},
 	OpScatter:   {"scatter", Heavy, 0, anything, 0},
-	OpMatMul:    {"matmul", Heavy, 0, numbers, 0},
+	OpMatMul:    {"matmul", Heavy, 0, numbers | complexes, 0},
 	OpAttention: {"attention", Heavy, 0, floats, 0},
 	OpConv:      {"conv", Heavy, 0, floats, 0},
 	OpScan:      {"scan", Heavy, 0, numbers, 0},

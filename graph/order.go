@@ -17,7 +17,11 @@ func Scan(op Op, x *Node, axis int) *Node {
 	if op >= numOps || op.Class() != Reduction || op == OpMean {
 		return Failf(ErrArgument, []*Node{x}, "op %d has no running form", op)
 	}
-	if bad := checkDTypes(OpScan, x); bad != nil {
+	check := OpScan
+	if op == OpSum && x.dtype.IsComplex() {
+		check = OpSum
+	}
+	if bad := checkDTypes(check, x); bad != nil {
 		return bad
 	}
 	axis, err := x.shape.Axis(axis)

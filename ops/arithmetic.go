@@ -19,7 +19,7 @@ func Sign[T tensor.Number](x tensor.Tensor[T]) tensor.Tensor[T] {
 }
 
 // Square returns x*x.
-func Square[T tensor.Number](x tensor.Tensor[T]) tensor.Tensor[T] { return x.Mul(x) }
+func Square[T tensor.Number | tensor.Complex](x tensor.Tensor[T]) tensor.Tensor[T] { return x.Mul(x) }
 
 // Minimum returns the lesser of a and b, element by element, or NaN if either is NaN.
 func Minimum[T tensor.Element](a, b tensor.Tensor[T]) tensor.Tensor[T] {

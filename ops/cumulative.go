@@ -8,7 +8,7 @@ import (
 // CumSum returns the running sum of x along an axis: element i is the sum of elements 0 to i.
 // Integers wrap. Floats are added in blocks, so the rounding error does not grow with the length,
 // though it can leave a sum of positive terms just below the one before it. It takes [SkipNaN].
-func CumSum[T tensor.Number](x tensor.Tensor[T], axis int, opts ...Option) tensor.Tensor[T] {
+func CumSum[T tensor.Number | tensor.Complex](x tensor.Tensor[T], axis int, opts ...Option) tensor.Tensor[T] {
 	return wrap[T](cumulative(graph.OpSum, node(x), axis, opts))
 }
 

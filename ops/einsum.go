@@ -18,7 +18,7 @@ import (
 //
 // Operands are multiplied two at a time, those first that shrink the most. Each such product
 // is rounded to T.
-func Einsum[T tensor.Number](spec string, operands ...tensor.Tensor[T]) tensor.Tensor[T] {
+func Einsum[T tensor.Number | tensor.Complex](spec string, operands ...tensor.Tensor[T]) tensor.Tensor[T] {
 	nodes := make([]*graph.Node, len(operands))
 	for i, x := range operands {
 		nodes[i] = node(x)

@@ -39,6 +39,6 @@ func Scatter[T tensor.Element, I tensor.Integer](x tensor.Tensor[T], index tenso
 
 // ScatterAdd is [Scatter], but adds the updates to x. Those at duplicate indices all count, and are
 // added in order.
-func ScatterAdd[T tensor.Number, I tensor.Integer](x tensor.Tensor[T], index tensor.Tensor[I], updates tensor.Tensor[T], axis int) tensor.Tensor[T] {
+func ScatterAdd[T tensor.Number | tensor.Complex, I tensor.Integer](x tensor.Tensor[T], index tensor.Tensor[I], updates tensor.Tensor[T], axis int) tensor.Tensor[T] {
 	return wrap[T](graph.Scatter(node(x), node(index), node(updates), axis, graph.Accumulate))
 }

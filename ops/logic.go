@@ -42,8 +42,8 @@ func ShiftRight[T tensor.Integer](x, count tensor.Tensor[T]) tensor.Tensor[T] {
 	return binary(graph.OpShr, x, count)
 }
 
-// IsNaN reports where x is NaN.
-func IsNaN[T tensor.Float](x tensor.Tensor[T]) tensor.Tensor[bool] { return x.Ne(x) }
+// IsNaN reports where x is NaN, or has a part that is.
+func IsNaN[T tensor.Float | tensor.Complex](x tensor.Tensor[T]) tensor.Tensor[bool] { return x.Ne(x) }
 
 // IsInf reports where x is infinite, with either sign.
 func IsInf[T tensor.Float](x tensor.Tensor[T]) tensor.Tensor[bool] {

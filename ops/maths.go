@@ -12,7 +12,9 @@ import (
 func Sqrt[T tensor.Float](x tensor.Tensor[T]) tensor.Tensor[T] { return unary(graph.OpSqrt, x) }
 
 // Exp returns eˣ.
-func Exp[T tensor.Float](x tensor.Tensor[T]) tensor.Tensor[T] { return unary(graph.OpExp, x) }
+func Exp[T tensor.Float | tensor.Complex](x tensor.Tensor[T]) tensor.Tensor[T] {
+	return unary(graph.OpExp, x)
+}
 
 // Exp2 returns 2ˣ.
 func Exp2[T tensor.Float](x tensor.Tensor[T]) tensor.Tensor[T] { return unary(graph.OpExp2, x) }

@@ -16,7 +16,7 @@ const optSkipNaN option.Name = "SkipNaN"
 var SkipNaN = option.Flag(optSkipNaN)
 
 // skipsNaN reports whether x may have NaNs to leave out.
-func skipsNaN(o options, x *graph.Node) bool { return o.Has(optSkipNaN) && x.DType().IsFloat() }
+func skipsNaN(o options, x *graph.Node) bool { return o.Has(optSkipNaN) && x.DType().Part().IsFloat() }
 
 // neutralNaN replaces each NaN by the value that changes no reduction by op.
 func neutralNaN(op graph.Op, x *graph.Node) *graph.Node {

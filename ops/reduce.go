@@ -12,7 +12,7 @@ import (
 // Sum adds up the elements of x. Like every reduction it takes [Axes], by default all of them, and
 // [Keep]. The rounding error does not grow with the length, integers wrap, and an empty sum is 0.
 // It takes [SkipNaN] too.
-func Sum[T tensor.Number](x tensor.Tensor[T], opts ...Option) tensor.Tensor[T] {
+func Sum[T tensor.Number | tensor.Complex](x tensor.Tensor[T], opts ...Option) tensor.Tensor[T] {
 	return wrap[T](statistic(graph.OpSum, node(x), opts))
 }
 
@@ -23,7 +23,7 @@ func Prod[T tensor.Number](x tensor.Tensor[T], opts ...Option) tensor.Tensor[T] 
 
 // Mean returns the average of x, which is NaN if there are no elements. It takes [Axes], [Keep]
 // and [SkipNaN].
-func Mean[T tensor.Float](x tensor.Tensor[T], opts ...Option) tensor.Tensor[T] {
+func Mean[T tensor.Float | tensor.Complex](x tensor.Tensor[T], opts ...Option) tensor.Tensor[T] {
 	return wrap[T](statistic(graph.OpMean, node(x), opts))
 }
 

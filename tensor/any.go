@@ -82,6 +82,10 @@ func anyOf(n *graph.Node) Any {
 		return wrap[BFloat16](n)
 	case Float64:
 		return wrap[float64](n)
+	case Complex64:
+		return wrap[complex64](n)
+	case Complex128:
+		return wrap[complex128](n)
 	default:
 		return wrap[float32](n)
 	}

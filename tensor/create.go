@@ -70,11 +70,16 @@ func fit(t DType, shape Shape, count int) (_ Shape, failure *graph.Node) {
 // Scalar returns a 0-d tensor that holds exactly v. Like every tensor that is made from no slice,
 // it takes the device of whatever it meets.
 func Scalar[T Element](v T) Tensor[T] {
-	t := dtypeOf[T]()
-	return wrap[T](graph.Const(t, dtype.Load(t, dtype.Bytes([]T{v}), 0), nil))
+	t, data := dtypeOf[T](), dtype.Bytes([]T{v})
+	part := func(i int) *graph.Node { return graph.Const(t.Part(), dtype.Load(t.Part(), data, i), nil) }
+	if t.IsComplex() {
+		return wrap[T](graph.Complex(part(0), part(1)))
+	}
+	return wrap[T](part(0))
 }
 
-// Full returns a tensor whose elements are all v. It takes no memory until it is read.
+// Full returns a tensor whose elements are all v. It takes no memory until it is read. For a value
+// with an imaginary part, broadcast a [Scalar].
 func Full[T Element](v float64, shape ...int) Tensor[T] {
 	return wrap[T](graph.Full(dtypeOf[T](), v, shape))
 }

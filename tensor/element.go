@@ -11,9 +11,9 @@ import (
 
 // Element is any type that a tensor can hold. The type sets are exact, because the 16-bit floats
 // are uint16 underneath and must not pass for integers.
-type Element interface{ bool | Number }
+type Element interface{ bool | Number | Complex }
 
-// Number is any element type that has arithmetic.
+// Number is any real element type that has arithmetic.
 type Number interface{ Integer | Float }
 
 // Integer is any integer element type. An int is stored as the sized type that it equals.
@@ -21,10 +21,14 @@ type Integer interface {
 	int | int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64
 }
 
-// Float is any floating-point element type.
+// Float is any real floating-point element type.
 type Float interface {
 	float16.Float16 | BFloat16 | float32 | float64
 }
+
+// Complex is any complex element type. These have arithmetic but no order, so comparing them for
+// anything but equality, or sorting them, gives [ErrDType].
+type Complex interface{ complex64 | complex128 }
 
 // DType names an element type at run time. Its String method gives NumPy's name.
 type DType = dtype.DType
@@ -45,6 +49,9 @@ const (
 	BF16    = dtype.BFloat16 // the DType of [BFloat16]
 	Float32 = dtype.Float32
 	Float64 = dtype.Float64
+
+	Complex64  = dtype.Complex64
+	Complex128 = dtype.Complex128
 )
 
 // BFloat16 holds the upper 16 bits of a float32: the same range, with 8 significant bits. A Go
@@ -93,6 +100,10 @@ func dtypeOf[T Element]() DType {
 		return BF16
 	case *float32:
 		return Float32
+	case *complex64:
+		return Complex64
+	case *complex128:
+		return Complex128
 	}
 	return Float64
 }

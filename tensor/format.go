@@ -3,6 +3,7 @@ package tensor
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,6 +12,9 @@ import (
 
 // formatScalar formats the one element in data, with all its digits.
 func formatScalar(t DType, data []byte) string {
+	if t.IsComplex() {
+		return formatComplex(t.Part(), data)
+	}
 	bits := dtype.Load(t, data, 0)
 	switch {
 	case t == Bool:
@@ -34,21 +38,67 @@ func formatScalar(t DType, data []byte) string {
 
 // formatElements formats the elements in data to one width.
 func formatElements(t DType, data []byte) []string {
-	words, width := make([]string, len(data)/t.Size()), 0
-	if t.IsFloat() {
-		values := make([]float64, len(words))
-		for i := range values {
-			values[i] = shortest(t, dtype.ToFloat(t, dtype.Load(t, data, i)))
-		}
-		words = formatFloats(values)
-	} else {
-		for i := range words {
-			words[i] = formatScalar(t, data[i*t.Size():])
-		}
+	switch {
+	case t.IsComplex():
+		return formatComplexes(shortValues(t.Part(), data))
+	case t.IsFloat():
+		return aligned(formatFloats(shortValues(t, data)), 0)
+	}
+	words := make([]string, len(data)/t.Size())
+	for i := range words {
+		words[i] = formatScalar(t, data[i*t.Size():])
 	}
 	if t == Bool {
-		width = len("False")
+		return aligned(words, len("False"))
 	}
+	return aligned(words, 0)
+}
+
+// shortValues returns the floats in data, each with the fewest digits that identify it.
+func shortValues(t DType, data []byte) []float64 {
+	values := make([]float64, len(data)/t.Size())
+	for i := range values {
+		values[i] = shortest(t, dtype.ToFloat(t, dtype.Load(t, data, i)))
+	}
+	return values
+}
+
+// formatComplex formats the two floats in data as Python does a complex number.
+func formatComplex(part DType, data []byte) string {
+	re := strings.TrimSuffix(formatScalar(part, data), ".0")
+	im := strings.TrimSuffix(formatScalar(part, data[part.Size():]), ".0")
+	if re == "0" {
+		return im + "j"
+	}
+	return "(" + re + signed(im) + "j)"
+}
+
+// formatComplexes formats pairs of parts. The real ones and the imaginary ones each have a notation and a width.
+func formatComplexes(parts []float64) []string {
+	var re, im []float64
+	for pair := range slices.Chunk(parts, 2) {
+		re, im = append(re, pair[0]), append(im, pair[1])
+	}
+	words, tails := aligned(formatFloats(re), 0), formatFloats(im)
+	for i, tail := range tails {
+		digits := strings.TrimRight(tail, " ")
+		tails[i] = signed(digits) + "j" + tail[len(digits):]
+	}
+	for i, tail := range aligned(tails, 0) {
+		words[i] += tail
+	}
+	return words
+}
+
+func signed(number string) string {
+	if strings.HasPrefix(number, "-") {
+		return number
+	}
+	return "+" + number
+}
+
+// aligned pads words on the left to one width, which is at least the given one.
+func aligned(words []string, width int) []string {
 	for _, word := range words {
 		width = max(width, len(word))
 	}

@@ -68,5 +68,6 @@ func (t Tensor[T]) Size() int {
 }
 
 // Cast converts the elements of any tensor to U. Integers wrap, and floats round to nearest. Float to
-// integer truncates and saturates, and NaN gives 0. Anything but zero is true.
+// integer truncates and saturates, and NaN gives 0. Anything but zero is true. A complex tensor converts
+// only to a complex type or to bool; ops.Real drops its imaginary part.
 func Cast[U Element](t Any) Tensor[U] { return wrap[U](graph.Cast(nodeOf(t), dtypeOf[U]())) }

@@ -15,6 +15,9 @@ func SortKey(x *graph.Node) *graph.Node {
 		return x
 	}
 	t, key := x.DType(), dtype.Uint32
+	if t.IsComplex() {
+		return graph.Failf(graph.ErrDType, []*graph.Node{x}, "%v has no order", t)
+	}
 	if t.Size() == 8 {
 		key = dtype.Uint64
 	}

@@ -8,12 +8,12 @@ import (
 
 // A single value travels as "bits": its form in a register of its Compute type, in a uint64.
 // Signed integers are sign-extended to 64 bits, a bool is 0 or 1, and 16-bit floats are the
-// bits of the float32 that equals them.
+// bits of the float32 that equals them. The bits of a complex type are those of one part.
 
 // FromFloat returns the bits of v as a t. Floats round to nearest. It reports false if t is an
 // integer or bool type that cannot hold v exactly.
 func FromFloat(t DType, v float64) (bits uint64, ok bool) {
-	switch {
+	switch t = t.Part(); {
 	case t == Float64:
 		return math.Float64bits(v), true
 	case t == Float32:
@@ -46,7 +46,7 @@ func roundToOdd(v float64) float32 {
 
 // ToFloat returns the value of a t with the given bits, rounded if it is a large integer.
 func ToFloat(t DType, bits uint64) float64 {
-	switch {
+	switch t = t.Part(); {
 	case t == Float64:
 		return math.Float64frombits(bits)
 	case t.IsFloat():
@@ -69,7 +69,7 @@ func Wrap(t DType, v uint64) uint64 {
 
 // Limits returns the bits of the least and the greatest t; for floats, the infinities.
 func Limits(t DType) (lo, hi uint64) {
-	switch {
+	switch t = t.Part(); {
 	case t.IsFloat():
 		lo, _ = FromFloat(t, math.Inf(-1))
 		hi, _ = FromFloat(t, math.Inf(1))

@@ -20,9 +20,11 @@ const (
 	BFloat16
 	Float32
 	Float64
+	Complex64
+	Complex128
 )
 
-// All lists every valid type.
+// All lists every type that a kernel may meet. The scheduler splits the complex ones into their parts.
 var All = []DType{Bool, Int8, Int16, Int32, Int64, Uint8, Uint16, Uint32, Uint64, Float16, BFloat16, Float32, Float64}
 
 var table = [...]struct {
@@ -44,6 +46,9 @@ var table = [...]struct {
 	BFloat16: {"bfloat16", 2, Float32},
 	Float32:  {"float32", 4, Float32},
 	Float64:  {"float64", 8, Float64},
+
+	Complex64:  {"complex64", 8, Complex64},
+	Complex128: {"complex128", 16, Complex128},
 }
 
 // String returns NumPy's name for the type.
@@ -52,7 +57,7 @@ func (t DType) String() string { return table[t.known()].name }
 // Size returns the bytes that one element takes in memory.
 func (t DType) Size() int { return table[t.known()].size }
 
-// IsFloat reports whether t is a floating-point type.
+// IsFloat reports whether t is a real floating-point type.
 func (t DType) IsFloat() bool { return Float16 <= t && t <= Float64 }
 
 // IsInteger reports whether t is a signed or unsigned integer type.
@@ -60,6 +65,17 @@ func (t DType) IsInteger() bool { return Int8 <= t && t <= Uint64 }
 
 // IsSigned reports whether t is a signed integer type.
 func (t DType) IsSigned() bool { return Int8 <= t && t <= Int64 }
+
+// IsComplex reports whether t is a complex type. An element is its real part, and then its imaginary one.
+func (t DType) IsComplex() bool { return t == Complex64 || t == Complex128 }
+
+// Part returns the type of the parts of a complex t, and any other t itself.
+func (t DType) Part() DType {
+	if t.IsComplex() {
+		return t - Complex64 + Float32
+	}
+	return t
+}
 
 // Compute returns the type that holds a t in a register: types under 32 bits are widened.
 func Compute(t DType) DType { return table[t.known()].compute }

@@ -8,7 +8,7 @@ import (
 	"github.com/x448/float16"
 )
 
-// Load returns the bits of element i of data, an array of t in the host's byte order.
+// Load returns the bits of element i of data, an array of a real t in the host's byte order.
 func Load(t DType, data []byte, i int) uint64 {
 	var raw uint64
 	switch t.Size() {
@@ -34,7 +34,7 @@ func Load(t DType, data []byte, i int) uint64 {
 	return raw
 }
 
-// Store sets element i of data, an array of t. Narrow integers wrap and 16-bit floats round.
+// Store sets element i of data, an array of a real t. Narrow integers wrap and 16-bit floats round.
 func Store(t DType, data []byte, i int, bits uint64) {
 	switch t {
 	case Float16:

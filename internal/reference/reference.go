@@ -9,7 +9,8 @@ import (
 	"github.com/weft/weft/internal/dtype"
 )
 
-// Array is a tensor's value: the bits of each element, as package dtype defines them.
+// Array is a tensor's value: the bits of each element, as package dtype defines them. A complex
+// element has two, one for each part.
 type Array struct {
 	DType dtype.DType
 	Shape graph.Shape
@@ -18,9 +19,9 @@ type Array struct {
 
 // Decode returns the array that is stored in data.
 func Decode(t dtype.DType, shape graph.Shape, data []byte) Array {
-	a := Array{t, shape, make([]uint64, shape.Size())}
+	a := Array{t, shape, make([]uint64, shape.Size()*t.Size()/t.Part().Size())}
 	for i := range a.Bits {
-		a.Bits[i] = dtype.Load(t, data, i)
+		a.Bits[i] = dtype.Load(t.Part(), data, i)
 	}
 	return a
 }
@@ -48,7 +49,7 @@ func EvalWith(adjust func(Array), nodes ...*graph.Node) ([]Array, error) {
 				return Array{}, err
 			}
 		}
-		known[n], err = step(n, e, inputs)
+		known[n], err = step(n.DType(), n.Shape(), e, inputs)
 		adjust(known[n])
 		return known[n], err
 	}
@@ -62,8 +63,8 @@ func EvalWith(adjust func(Array), nodes ...*graph.Node) ([]Array, error) {
 	return values, nil
 }
 
-func step(n *graph.Node, e *graph.Expr, in []Array) (Array, error) {
-	out := Array{n.DType(), n.Shape(), make([]uint64, n.Shape().Size())}
+func step(t dtype.DType, shape graph.Shape, e *graph.Expr, in []Array) (Array, error) {
+	out := Array{t, shape, make([]uint64, shape.Size())}
 	var element func(i int, at []int) uint64
 	switch {
 	case e.Op == graph.OpData:
@@ -72,6 +73,10 @@ func step(n *graph.Node, e *graph.Expr, in []Array) (Array, error) {
 			return out, err
 		}
 		return Decode(out.DType, out.Shape, data), nil
+	case t.IsComplex():
+		return byParts(t, shape, e, in)
+	case e.Op == graph.OpReal || e.Op == graph.OpImag:
+		return in[0].part(int(e.Op - graph.OpReal)), nil
 	case e.Op == graph.OpTransfer || e.Op == graph.OpReshape:
 		element = func(i int, _ []int) uint64 { return in[0].Bits[i] }
 	case e.Op == graph.OpConst:

@@ -22,11 +22,12 @@ var codes = map[dtype.DType]string{
 	dtype.Int8: "i1", dtype.Int16: "i2", dtype.Int32: "i4", dtype.Int64: "i8",
 	dtype.Uint8: "u1", dtype.Uint16: "u2", dtype.Uint32: "u4", dtype.Uint64: "u8",
 	dtype.Float16: "f2", dtype.BFloat16: "V2", dtype.Float32: "f4", dtype.Float64: "f8",
+	dtype.Complex64: "c8", dtype.Complex128: "c16",
 }
 
 // foreignKinds names the kinds of NumPy element that no tensor holds.
 var foreignKinds = map[string]string{
-	"c": "complex numbers", "O": "pickled Python objects", "V": "raw bytes",
+	"c": "extended-precision complex numbers", "O": "pickled Python objects", "V": "raw bytes",
 	"S": "strings", "U": "strings", "M": "dates", "m": "durations", "f": "extended-precision floats",
 }
 

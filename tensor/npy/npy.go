@@ -4,8 +4,8 @@
 // dtype that a tensor can have. bfloat16 is stored as the ml_dtypes package stores it, so NumPy
 // reads it with np.load(path).view(ml_dtypes.bfloat16).
 //
-// A damaged file gives an error that matches [ErrFormat]. A sound one that holds strings, objects,
-// records or complex numbers gives one that matches [errors.ErrUnsupported].
+// A damaged file gives an error that matches [ErrFormat]. A sound one that holds strings, objects
+// or records gives one that matches [errors.ErrUnsupported].
 package npy
 
 import (
@@ -104,7 +104,7 @@ func read(r io.Reader, known int64) (tensor.Any, error) {
 			data[i] = min(b, 1)
 		}
 	case h.swapped:
-		for element := range slices.Chunk(data, size) {
+		for element := range slices.Chunk(data, h.dtype.Part().Size()) {
 			slices.Reverse(element)
 		}
 	}

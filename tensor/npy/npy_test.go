@@ -119,7 +119,7 @@ func TestBoolsAreZeroOrOne(t *testing.T) {
 
 func TestForeignElements(t *testing.T) {
 	for name, want := range map[string]string{
-		"complex.npy": "complex numbers", "object.npy": "Python objects", "structured.npy": "structured array",
+		"object.npy": "Python objects", "structured.npy": "structured array",
 		"strings.npy": "strings", "dates.npy": "dates", "void.npy": "ml_dtypes.bfloat16",
 	} {
 		_, err := npy.Load(filepath.Join("testdata", name))

@@ -72,7 +72,7 @@ func Describe(g *dag.Graph, d *device.Device) (Report, error) {
 }
 
 func lower(g *dag.Graph, d *device.Device) (*Plan, []fusion.Launch, error) {
-	g = dag.CarryLayout(dag.Rewrite(g, dag.Simplify))
+	g = dag.CarryLayout(dag.Rewrite(dag.SplitComplex(g), dag.Simplify))
 	var l fusion.Lowering
 	fused := fuse.Fuse(g, &l)
 	p := &Plan{device: d, inputs: len(g.Inputs), outputs: fused.Outputs, flags: fused.Flags}

@@ -1,0 +1,106 @@
+package graph
+
+import "github.com/weft/weft/internal/dtype"
+
+// A complex node is data, a constant, an [OpComplex], or an op that treats both parts alike, such as
+// a view, a selection or a sum. Whatever mixes the parts is a formula of this file. So the scheduler
+// can split every complex node in two without knowing any arithmetic.
+
+// Complex returns re + i·im, which are float32 or float64. It broadcasts them.
+func Complex(re, im *Node) *Node {
+	if bad := Failed(re, im); bad != nil {
+		return bad
+	}
+	if bad := checkDTypes(OpComplex, re, im); bad != nil {
+		return bad
+	}
+	switch re.dtype {
+	case dtype.Float32:
+		return elementwise(OpComplex, dtype.Complex64, re, im)
+	case dtype.Float64:
+		return elementwise(OpComplex, dtype.Complex128, re, im)
+	}
+	return Failf(ErrDType, []*Node{re, im}, "no complex type has parts of %v", re.dtype)
+}
+
+// Parts returns the real and the imaginary part of a complex z.
+func Parts(z *Node) (re, im *Node) {
+	if Failed(z) != nil {
+		return z, z
+	}
+	if bad := checkDTypes(OpReal, z); bad != nil {
+		return bad, bad
+	}
+	return elementwise(OpReal, z.dtype.Part(), z), elementwise(OpImag, z.dtype.Part(), z)
+}
+
+func castComplex(x *Node, t DType) *Node {
+	switch {
+	case !x.dtype.IsComplex():
+		return Complex(Cast(x, t.Part()), Const(t.Part(), 0, x.shape))
+	case t == dtype.Bool:
+		return Apply(OpNe, x, FullLike(x, 0))
+	case !t.IsComplex():
+		return Failf(ErrDType, []*Node{x}, "converting %v to %v would lose the imaginary part; use ops.Real or ops.Magnitude", x.dtype, t)
+	}
+	re, im := Parts(x)
+	return Complex(Cast(re, t.Part()), Cast(im, t.Part()))
+}
+
+// applyComplex is Apply for an op that takes complex operands. If it has only one, w is z.
+func applyComplex(op Op, z, w *Node) *Node {
+	switch op {
+	case OpMul:
+		return product(z, w, times)
+	case OpDiv:
+		return quotient(z, w)
+	}
+	a, b := Parts(z)
+	switch op {
+	case OpNeg:
+		return Complex(Apply(op, a), Apply(op, b))
+	case OpExp: // a real number stays real, even if its exponential is infinite
+		length := Apply(op, a)
+		return Complex(times(length, Apply(OpCos, b)), Select(isZero(b), b, times(length, Apply(OpSin, b))))
+	}
+	c, d := Parts(w)
+	re, im := Apply(op, a, c), Apply(op, b, d)
+	switch op {
+	case OpEq:
+		return Apply(OpAnd, re, im)
+	case OpNe:
+		return Apply(OpOr, re, im)
+	}
+	return Complex(re, im)
+}
+
+// product extends a product of real operands to complex ones.
+func product(z, w *Node, mul func(x, y *Node) *Node) *Node {
+	a, b := Parts(z)
+	c, d := Parts(w)
+	return Complex(Apply(OpSub, mul(a, c), mul(b, d)), Apply(OpAdd, mul(a, d), mul(b, c)))
+}
+
+// quotient divides by Smith's method, which squares no part, and so overflows only if the result does.
+func quotient(z, w *Node) *Node {
+	a, b := Parts(z)
+	c, d := Parts(w)
+	// Where the divisor's imaginary part is the larger, multiply both numbers by -i.
+	turn := Apply(OpLt, Apply(OpAbs, c), Apply(OpAbs, d))
+	a, b = Select(turn, b, a), Select(turn, Apply(OpNeg, a), b)
+	c, d = Select(turn, d, c), Select(turn, Apply(OpNeg, c), d)
+	ratio := Select(isZero(d), d, Apply(OpDiv, d, c))
+
+	// Each sum below may be twice its larger term. Halving makes room, unless the divisor is so small
+	// that the result would overflow too.
+	half := FullLike(c, 0.5)
+	scale := Select(Apply(OpLt, Apply(OpAbs, c), half), FullLike(c, 1), half)
+	a, b, c, d = times(a, scale), times(b, scale), times(c, scale), times(d, scale)
+	divisor := Apply(OpAdd, c, times(d, ratio))
+	re, im := Apply(OpAdd, a, times(b, ratio)), Apply(OpSub, b, times(a, ratio))
+	return Complex(Apply(OpDiv, re, divisor), Apply(OpDiv, im, divisor))
+}
+
+func times(x, y *Node) *Node { return Apply(OpMul, x, y) }
+
+func isZero(x *Node) *Node { return Apply(OpEq, x, FullLike(x, 0)) }
