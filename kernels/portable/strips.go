@@ -38,6 +38,7 @@ const (
 	longestSlide = 32 // the most taps that are unrolled
 	mostOpen = 8 // the outputs whose sums a thread has registers for
 	mostBands = 8
+	mostElements = 16 // of a run
 )
 
 // slides reports whether f is a short filter that moves one input at a time, and so can be unrolled.
@@ -112,12 +113,15 @@ func (d device) planStrips(g *fusion.Group, filters [2]filter) (s strips, ok boo
 	if !s.down.changes() { // the rows of all images are alike
 		s.down, s.images = unchanged(s.images*s.down.inputs), 1
 	}
+	// Neighbouring strips both filter the taps that they share, which should be a small part of either.
+	s.threads = knob("THR", min(max(64, ceilPow2(8*s.across.Count/s.pixels)), d.threads()))
+	for s.threads*s.pixels < 4*s.across.Count && 2*s.pixels*s.channels <= mostElements {
+		s.pixels *= 2
+	}
 	run := s.pixels * s.channels
 	if s.channels > mostChannels || !s.across.selfContained() || run*max(g.Cost(), a.Producer.Cost()) > unrolledCost {
 		return s, false
 	}
-	// Neighbouring strips both filter the taps that they share, which should be a small part of either.
-	s.threads = knob("THR", min(max(64, ceilPow2(8*s.across.Count/s.pixels)), d.threads()))
 	if !s.fitWidth() {
 		return s, false
 	}
