@@ -112,7 +112,7 @@ class Peers:
         for name in filter(makers.__contains__, self.names):
             try:
                 call = makers[name]()
-                require_close(torch.as_tensor(call()), wants[name], media.CODE if name == "opencv" else 0)
+                require_close(torch.as_tensor(call()), wants[name])
                 self.calls[name] = call
             except Exception as error:
                 failed[name] = describe(error)
@@ -192,11 +192,11 @@ def replayed(call: Call) -> Call:
     return replay
 
 
-def require_close(got: Any, want: Any, slack: float = 0) -> None:
+def require_close(got: Any, want: Any) -> None:
     """Makes sure that a peer does the same work as the others. It is no test of accuracy."""
     if got.shape != want.shape or not got.is_contiguous():
         raise ValueError(f"its result has the shape {tuple(got.shape)} and the strides {got.stride()}")
-    if not (got.float() - want.float()).abs().max() <= 0.02 * want.abs().max() + slack:
+    if not (got.float() - want.float()).abs().max() <= 0.02 * want.abs().max():
         raise ValueError("its result differs from eager PyTorch's")
 
 

@@ -12,7 +12,6 @@ RADIUS = 5
 SIGMA = 0.3 * (RADIUS - 1) + 0.8
 RATE = 48000
 PEAKS = [(100, 3), (500, -4), (2500, 5), (9000, -2)]  # frequency and gain, at a Q of 1
-CODE = 1 / 255 / 0.224  # what rounding to bytes can change a normalised value by
 BT709 = 0.2126, 0.0722
 BT601 = 0.299, 0.114
 
@@ -49,7 +48,13 @@ def shrink(x: Any) -> Any:
     return F.interpolate(x, (SIDE, SIDE), mode="bicubic", antialias=True)
 
 
-def frames(x: Any, matrix: tuple[float, float] = BT709) -> Callable[..., Any]:
+def shrink_like_bytes(x: Any) -> Any:
+    """Clamps after each pass, as PyTorch does for bytes. On noise that is a difference of four codes."""
+    narrow = F.interpolate(x, (x.shape[2], SIDE), mode="bicubic", antialias=True)
+    return shrink(narrow.clamp_(0, 1)).clamp_(0, 1)
+
+
+def frames(x: Any, matrix: tuple[float, float] = BT709, resize: Callable[[Any], Any] = shrink) -> Callable[..., Any]:
     kr, kb = matrix
     count, height, width = x.shape[0], x.shape[1] * 2 // 3, x.shape[2]
     normalise = normaliser(x.device)
@@ -59,7 +64,7 @@ def frames(x: Any, matrix: tuple[float, float] = BT709) -> Callable[..., Any]:
         chroma = ((nv12[:, height:].float() - 128) / 224).view(count, height // 2, 1, width // 2, 2)
         r, b = y + 2 * (1 - kr) * chroma[..., 1:], y + 2 * (1 - kb) * chroma[..., :1]
         rgb = torch.stack([r, (y - kr * r - kb * b) / (1 - kr - kb), b], 1).clamp_(0, 1)
-        return normalise(shrink(rgb.view(count, 3, height, width)))
+        return normalise(resize(rgb.view(count, 3, height, width)))
 
     return prepare
 
@@ -107,30 +112,48 @@ def formula(kind: str, inputs: list[Any]) -> Callable[..., Any]:
     return makers[kind](*inputs)
 
 
-def library(kind: str, inputs: list[Any], threads: int) -> tuple[Callable[[], Any], Any]:
-    """Returns the work as OpenCV or SciPy does it on the CPU, and the result that it should give."""
+def opencv(kind: str, x: Any, threads: int) -> tuple[Callable[[], Any], Any]:
     import cv2
-    import scipy.fft
-    import scipy.signal
 
     cv2.setNumThreads(threads)
-    x, normalise, filtered = inputs[0].numpy(), normaliser("cpu"), biquad(inputs[0])
+    image, normalise = x[0].numpy(), normaliser("cpu")
+    if kind == "blur":
+        blurred = image.copy()
+        return lambda: cv2.GaussianBlur(image, (2 * RADIUS + 1,) * 2, SIGMA, blurred)[None], blur(x)(x)
+
+    rgb = cv2.cvtColor(image, cv2.COLOR_YUV2RGB_NV12)
+    channels_last = torch.from_numpy(rgb)[None].permute(0, 3, 1, 2)
 
     def prepare() -> Any:
-        rgb = torch.from_numpy(cv2.cvtColor(x[0], cv2.COLOR_YUV2RGB_NV12))
-        return normalise(shrink(rgb[None].permute(0, 3, 1, 2)).contiguous() / 255)
+        cv2.cvtColor(image, cv2.COLOR_YUV2RGB_NV12, rgb)
+        return normalise(shrink(channels_last).contiguous() / 255)
+
+    legal = x.clone()  # OpenCV knows BT.601 alone, which is as much work, and no luma below black
+    legal[:, : x.shape[1] * 2 // 3].clamp_(min=16)
+    return prepare, frames(legal, BT601, shrink_like_bytes)(legal)
+
+
+def scipy_convolve(x: Any, response: Any, threads: int) -> Callable[[], Any]:
+    """Is scipy.signal.fftconvolve, less the third of its time that goes on the constant response."""
+    from scipy import fft
+
+    full = x.shape[1] + response.shape[0] - 1
+    length = fft.next_fast_len(full, real=True)
+    spectrum = fft.rfft(response, length)
 
     def convolve() -> Any:
-        with scipy.fft.set_workers(threads):
-            return scipy.signal.fftconvolve(x, inputs[1].numpy()[None], axes=1).copy()
+        product = fft.rfft(x, length, workers=threads)
+        product *= spectrum
+        return fft.irfft(product, length, overwrite_x=True, workers=threads)[:, :full].copy()
 
-    if kind == "frames":  # OpenCV knows BT.601 alone, which is as much work, and no luma below black
-        legal = inputs[0].clone()
-        legal[:, : x.shape[1] * 2 // 3].clamp_(min=16)
-        return prepare, frames(legal, BT601)(legal)
-    calls: dict[str, Callable[[], Any]] = {
-        "blur": lambda: cv2.GaussianBlur(x[0], (2 * RADIUS + 1,) * 2, SIGMA)[None],
-        "biquad": lambda: filtered(inputs[0]),
-        "fft_convolve": convolve,
-    }
-    return calls[kind], formula(kind, inputs)(*inputs)
+    return convolve
+
+
+def library(kind: str, inputs: list[Any], threads: int) -> tuple[Callable[[], Any], Any]:
+    """Returns the work as OpenCV or SciPy does it on the CPU, and the result that it should give."""
+    if LIBRARIES[kind] == "opencv":
+        return opencv(kind, inputs[0], threads)
+    apply = formula(kind, inputs)
+    if kind == "biquad":
+        return lambda: apply(*inputs), apply(*inputs)
+    return scipy_convolve(inputs[0].numpy(), inputs[1].numpy(), threads), apply(*inputs)
