@@ -13,12 +13,14 @@ import (
 	"fmt"
 	"image/color"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/weft/weft/backends"
 	_ "github.com/weft/weft/backends/all" // the GPUs; the CPU needs no import
 	"github.com/weft/weft/examples/internal/pipe"
+	"github.com/weft/weft/ops"
 	"github.com/weft/weft/ops/video"
 	"github.com/weft/weft/ops/video/picture"
 	"github.com/weft/weft/ops/video/y4m"
@@ -57,19 +59,30 @@ type scene struct {
 	*settings
 	dev      *backends.Device
 	backdrop image
-	screen   color.Color
+	screen   color.NRGBA
 	grade    *video.LUT
 	colours  video.Option // the matrix
 }
 
 // composite is the work on a frame. Nothing runs until its result is evaluated, and then it is fused.
 func (s scene) composite(frame image) image {
-	subject := video.ChromaKey(frame, s.screen, s.threshold, video.Blend(s.blend))
+	subject := s.despill(video.ChromaKey(frame, s.screen, s.threshold, video.Blend(s.blend)))
 	graded := video.BrightnessContrast(video.Overlay(s.backdrop, subject, 0, 0), s.brightness, s.contrast)
 	if s.grade != nil {
 		graded = video.ApplyLUT(graded, *s.grade)
 	}
 	return graded
+}
+
+// despill takes the screen's tint off the edges of the subject: where it is translucent, the
+// screen's strongest channel may not exceed both the others.
+func (s scene) despill(rgba image) image {
+	key := []uint8{s.screen.R, s.screen.G, s.screen.B}
+	strongest := slices.Index(key, slices.Max(key))
+	c := ops.Split(rgba, -1, 1, 1, 1, 1)
+	limit := ops.Maximum(c[(strongest+1)%3], c[(strongest+2)%3])
+	c[strongest] = ops.Where(c[3].LtScalar(1), ops.Minimum(c[strongest], limit), c[strongest])
+	return ops.Concat(-1, c...)
 }
 
 func (s *settings) run(in io.Reader, out, status io.Writer) error {

@@ -3,7 +3,7 @@ package main
 import (
 	"bytes"
 	"flag"
-	"io"
+	"image/color"
 	"os"
 	"strings"
 	"testing"
@@ -66,6 +66,13 @@ func TestTheScreenIsReplacedAndAllIsGraded(t *testing.T) {
 	checkComposite[uint16](t, "422p10")
 }
 
+func TestOnlyEdgesLoseTheirGreen(t *testing.T) {
+	rgba := tensor.From([]float32{0.2, 0.6, 0.3, 0.5, 0.2, 0.6, 0.3, 1}, 1, 2, 4)
+	got, err := scene{screen: color.NRGBA{G: 177, B: 64}}.despill(rgba).Data()
+	require.NoError(t, err)
+	assert.Equal(t, []float32{0.2, 0.3, 0.3, 0.5, 0.2, 0.6, 0.3, 1}, got)
+}
+
 func TestMistakes(t *testing.T) {
 	clip := footage[uint8](t, y4m.Header{Width: 15, Height: 5})
 	for line, want := range map[string]string{"-key green": "-key", "-matrix pal": "bt709", "-lut none.cube": "none.cube", "-background=": "-background"} {
@@ -74,7 +81,5 @@ func TestMistakes(t *testing.T) {
 	}
 	out, err := filter(t, "", clip[:len(clip)-1])
 	require.ErrorContains(t, err, "frame 3")
-	written, err := io.ReadAll(out)
-	require.NoError(t, err)
-	assert.Equal(t, 2, bytes.Count(written, []byte("FRAME\n")))
+	assert.Equal(t, 2, bytes.Count(out.Bytes(), []byte("FRAME\n")))
 }
