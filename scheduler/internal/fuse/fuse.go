@@ -74,7 +74,7 @@ func Fuse(g *dag.Graph, l *fusion.Lowering) Result {
 		f.result.Groups = append(f.result.Groups, clearing(flags))
 	}
 	for _, g := range slices.Backward(f.groups) {
-		if !g.nested {
+		if !g.nested() {
 			f.result.Groups = append(f.result.Groups, g.finish())
 		}
 	}
@@ -254,7 +254,7 @@ func (f *fuser) host(id int, uses []*use) *use {
 			first, alone = u, first == nil || u.group != first.group
 		}
 	}
-	if !alone || first.group.number < s.readFor || first.group.full() || first.group.nested {
+	if !alone || first.group.number < s.readFor || first.group.full() || first.group.nested() {
 		return nil
 	}
 	g, size := first.group, n.Shape.Size()

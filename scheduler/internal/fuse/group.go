@@ -17,7 +17,7 @@ type group struct {
 	anchor   *fusion.Anchor
 	anchorAt *place
 	producer *group // of the anchor
-	nested   bool   // it is a producer, and so stays a map, with the axes of its results
+	consumer *group // whose producer it is; it then stays a map, with the axes of its results
 
 	cost    int
 	buffers int // those that it reads and writes, counting each use that is still open as one
@@ -56,9 +56,18 @@ func (g *group) store(buffer *fusion.Buffer, at *place, value *use) {
 	g.buffers++
 }
 
+func (g *group) nested() bool { return g.consumer != nil }
+
+// full reports whether g's kernel, which an epilogue shares with its producer, has reached a bound.
 func (g *group) full() bool {
-	return len(g.known) >= mostUses || g.cost >= mostCost || g.buffers >= mostBuffers ||
-		len(g.places)*len(g.lens) >= mostStrides*2
+	var uses, cost, buffers, strides int
+	for _, part := range []*group{g, g.producer, g.consumer} {
+		if part != nil {
+			uses, cost, buffers = uses+len(part.known), cost+part.cost, buffers+part.buffers
+			strides += len(part.places) * len(part.lens)
+		}
+	}
+	return uses >= mostUses || cost >= mostCost || buffers >= mostBuffers || strides >= mostStrides*2
 }
 
 // finish lists the expressions, and lays out the domain.
@@ -135,7 +144,7 @@ func (g *group) layOut(out *fusion.Group) {
 		for i, axis := range list {
 			last := len(axes) - 1
 			apart := func(a *fusion.Affine) bool { return a.Strides[axes[last]] != a.Strides[axis]*g.lens[axis] }
-			if i == 0 || g.nested || slices.ContainsFunc(affines, apart) {
+			if i == 0 || g.nested() || slices.ContainsFunc(affines, apart) {
 				axes, out.Shape = append(axes, axis), append(out.Shape, g.lens[axis])
 				continue
 			}

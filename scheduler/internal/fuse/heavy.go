@@ -14,7 +14,7 @@ import (
 // and runs along the result's last axis with a single axis of its own.
 func (f *fuser) anchor(n *dag.Node, u *use) func() {
 	g, size := u.group, n.Shape.Size()
-	if g.anchor != nil || g.nested || g.reduced != 0 || !g.covers(u.at, g.all(), size) || u.at.index.Offset != 0 {
+	if g.anchor != nil || g.nested() || g.reduced != 0 || !g.covers(u.at, g.all(), size) || u.at.index.Offset != 0 {
 		return nil
 	}
 	columns := n.Shape[len(n.Shape)-1]
@@ -49,7 +49,7 @@ var produced = map[graph.Op]int{graph.OpResample: 1, graph.OpFFT: 2}
 func (f *fuser) produce(g *group, nodes []int) (views []fusion.View) {
 	shape := f.Nodes[nodes[0]].Shape
 	p, at := f.newGroup(shape...)
-	g.producer, p.nested = p, true
+	g.producer, p.consumer = p, g
 	for _, id := range nodes {
 		buffer := f.lowering.Scratch(f.Nodes[id].DType, shape.Size())
 		p.store(buffer, at, f.use(p, id, at))

@@ -158,7 +158,7 @@ func (f *fuser) reduce(n *dag.Node, u *use) func() {
 	rowLen := in.Size() / n.Shape.Size()
 	free := func() fusion.Axes { return g.all() &^ u.at.index.Axes() }
 	fits := g.size(free()) == rowLen && (g.reduced == 0 || g.reduced == free()) || g.reduced == 0 && free() == 0
-	if !fits || g.anchor != nil || g.nested || u.at.region != nil {
+	if !fits || g.anchor != nil || g.nested() || u.at.region != nil {
 		return nil
 	}
 	kept, ok := g.strided(u.at, n.Shape, in.Strides(), 0)
