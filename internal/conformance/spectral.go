@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/reference"
 	"github.com/weft/weft/ops/audio"
+	"github.com/weft/weft/tensor"
 )
 
 // spectralCases has the audio ops that are made of Fourier transforms.
@@ -28,6 +29,18 @@ func spectralCases() []Case {
 			c.near(first, absolute(1e-5), 2)
 			c.near(second, absolute(1e-5), 3, 3, -2)
 			c.near(state.Memory, absolute(2e-5), -10, -2)
+		}),
+		newCase("audio/stft", func(c *checker) {
+			x := as[float32](c.normal(f32, 0, 2, 700))
+			window := audio.Window(as[float32](c.normal(f32, 0, 50)))
+			for _, z := range []tensor.Tensor[complex64]{audio.STFT(x, 400, 160), audio.STFT(x, 63, 17, window, audio.Uncentered)} {
+				re, im := graph.Parts(nodeOf(z))
+				c.agree("stft", spectral(f32, 400), re, im)
+			}
+		}),
+		newCase("audio/log_mel", func(c *checker) {
+			x := as[float32](c.normal(f32, 0, 2, 1700))
+			c.agree("log_mel", absolute(1e-5), nodeOf(audio.LogMel(x, 16000, 400, 160, audio.Mels(20))))
 		}),
 	}
 }

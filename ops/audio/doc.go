@@ -2,6 +2,7 @@
 //
 // Audio is a float32 tensor of [channels, frames], whose full scale is ±1. Nothing is clipped unless
 // that is asked for. The ops are as lazy as those of package ops, fuse with them, and run on any device.
+// [STFT] and [LogMel] take any axes before the frames.
 //
 // An op with a memory returns a [State] with its result. Passing that to the next call with [Resume]
 // continues a stream, and any chunking gives what one call would.

@@ -1,4 +1,4 @@
-"""Write spectral.npz: convolutions by SciPy, and short-time spectra by PyTorch.
+"""Write spectral.npz: convolutions by SciPy, short-time spectra by PyTorch, and mel features by Transformers.
 
 convolve_test.go and stft_test.go read the results by name.
 """
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from scipy import signal
+from transformers import WhisperFeatureExtractor, audio_utils
 
 rng = np.random.default_rng(5)
 
@@ -41,30 +42,29 @@ def spectra() -> dict[str, Any]:
         "stft": stft("x", 64, 16),
         "stft_odd": stft("x", 33, 50),
         "stft_window": stft("x", 60, 45, inputs["odd"][0], center=False),
+        "stft_prime": stft("x", 62, 100),
+        "stft_short": stft("odd", 12, 2),
     }
 
 
-def to_mel(hertz: Any, htk: bool) -> Any:
-    if htk:
-        return 2595 * np.log10(1 + hertz / 700)
-    return np.where(hertz < 1000, hertz * 3 / 200, 15 + 27 * np.log(np.maximum(hertz, 1) / 1000) / np.log(6.4))
-
-
-def log_mel(name: str, rate: int, size: int, hop: int, bands: int, span: list[float], htk: bool) -> Any:
-    """Slaney's filters have unit area, and HTK's unit height."""
-    fine = np.linspace(span[0], span[1], 1 << 22)
-    edges = np.interp(np.linspace(*to_mel(np.array(span), htk), bands + 2), to_mel(fine, htk), fine)
-    bins = np.fft.rfftfreq(size, 1 / rate)
-    triangles = np.lib.stride_tricks.sliding_window_view(edges, 3)
-    bank = np.array([np.interp(bins, t, [0, 1 if htk else 2 / (t[2] - t[0]), 0]) for t in triangles])
-    return np.log10(np.maximum(bank @ np.abs(stft(name, size, hop)) ** 2, 1e-10))
+def log_mel(size: int, hop: int, floor: float = 1e-10, center: bool = True, **bank: Any) -> Any:
+    """Of x at 8 kHz, in 12 filters."""
+    filters = audio_utils.mel_filter_bank(size // 2 + 1, 12, sampling_rate=8000, **bank)
+    window = audio_utils.window_function(size)
+    settings: dict[str, Any] = {"center": center, "mel_filters": filters, "mel_floor": floor, "log_mel": "log10"}
+    return np.stack([audio_utils.spectrogram(row, window, size, hop, power=2, **settings) for row in inputs["x"]])
 
 
 def features() -> dict[str, Any]:
-    whisper = log_mel("speech", 16000, 400, 160, 80, [0, 8000], htk=False)[..., :-1]
+    whole: dict[str, Any] = {"min_frequency": 0, "max_frequency": 4000}
+    part: dict[str, Any] = {"min_frequency": 125, "max_frequency": 3500}
+    whisper = WhisperFeatureExtractor()(inputs["speech"][0], sampling_rate=16000, padding="longest")
     return {
-        "whisper": (np.maximum(whisper, whisper.max() - 8) + 4) / 4,
-        "htk": log_mel("x", 8000, 128, 32, 12, [125, 3500], htk=True),
+        "whisper": whisper["input_features"],
+        "htk": log_mel(128, 32, mel_scale="htk", **part),
+        "htk_area": log_mel(128, 32, mel_scale="htk", norm="slaney", **whole),
+        "slaney_height": log_mel(100, 40, center=False, mel_scale="slaney", **whole),
+        "slaney_floor": log_mel(128, 32, floor=0.2, mel_scale="slaney", norm="slaney", **part),
     }
 
 
