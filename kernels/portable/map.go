@@ -56,16 +56,16 @@ func (d device) lowerMap(g *fusion.Group) {
 
 // suitsPixelRuns reports whether g is a large map whose last axis, such as an image's channels, is too short for a vector.
 func (d device) suitsPixelRuns(g *fusion.Group) bool {
-	last, pixels := len(g.Shape)-1, knob("MAP", 4)
-	return pixels > 0 && last > 0 && g.Shape[last] <= mostChannels && g.Rows() >= 4*pixels*d.wave() &&
-		pixels*g.Shape[last]*g.Cost() <= unrolledCost && runBlock(g.Shape, 0, last, pixels) != nil
+	last := len(g.Shape) - 1
+	return last > 0 && g.Shape[last] <= mostChannels && g.Rows() >= 4*runPixels*d.wave() &&
+		runPixels*g.Shape[last]*g.Cost() <= unrolledCost && runBlock(g.Shape, 0, last, runPixels) != nil
 }
 
 // mapPixels gives each thread a run of pixels.
 func (d device) mapPixels(g *fusion.Group) {
-	k, last, pixels := d.kernel("map_pixels", d.threads(), g.Extent()), len(g.Shape)-1, knob("MAP", 4)
-	run := newPixelRun(k, g, 0, last, pixels, true)
-	k.launchEach(g.Rows()/g.Shape[last]/pixels, func(i *ir.Value) {
-		run.finish(func(int) (_, _ *ir.Value) { return i.Mul(pixels), nil }, nil)
+	k, last := d.kernel("map_pixels", d.threads(), g.Extent()), len(g.Shape)-1
+	run := newPixelRun(k, g, 0, last, runPixels, true)
+	k.launchEach(g.Rows()/g.Shape[last]/runPixels, func(i *ir.Value) {
+		run.finish(func(int) (_, _ *ir.Value) { return i.Mul(runPixels), nil }, nil)
 	})
 }

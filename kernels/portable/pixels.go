@@ -160,7 +160,7 @@ func (r *pixelRun) shares(e fusion.Expr) bool {
 // packed reports whether a vector is held as the words that it fills. Taking those apart waits for the load.
 func (v vectorKey) packed() bool {
 	t := v.buffer.DType
-	return (t == dtype.Uint8 || t == dtype.Uint16) && v.lanes*t.Size() >= 4 && knob("WORDS", 1) == 1
+	return (t == dtype.Uint8 || t == dtype.Uint16) && v.lanes*t.Size() >= 4
 }
 
 func (r *pixelRun) load(v vectorKey) *ir.Value {

@@ -11,7 +11,7 @@ import (
 
 func (d device) lowerResample(g *fusion.Group) {
 	filters := filtersOf(g.Anchor)
-	if plan, ok := d.planStrips(g, filters); ok && knob("PASS", 0) == 0 {
+	if plan, ok := d.planStrips(g, filters); ok {
 		d.resampleInStrips(g, plan)
 		return
 	}
