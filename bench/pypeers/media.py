@@ -35,7 +35,7 @@ def sections() -> list[list[float]]:
 def fast_length(n: int) -> int:
     """Returns the least even length from n on with no prime factor above 5."""
     lengths = (2**a * 3**b * 5**c for a in range(1, 32) for b in range(20) for c in range(14))
-    return min(length for length in lengths if length >= n)
+    return int(min(length for length in lengths if length >= n))
 
 
 def normaliser(device: Any) -> Callable[[Any], Any]:

@@ -83,7 +83,7 @@ func SigmaColor(sigma float64) Option { return option.New(optSigmaColor, sigma) 
 // Radius is how many pixels a filter reaches each way.
 func Radius(radius int) Option { return option.New(optRadius, radius) }
 
-// Opacity, from 0 to 1, multiplies the alpha of what [Overlay] lays on top.
+// Opacity multiplies the alpha of what [Overlay] lays on top. It is from 0 to 1.
 func Opacity(opacity float64) Option { return option.New(optOpacity, opacity) }
 
 // Blend is the distance beyond the threshold of [ChromaKey] over which pixels fade in.
