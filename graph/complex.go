@@ -49,6 +49,9 @@ func castComplex(x *Node, t DType) *Node {
 
 // applyComplex is Apply for an op that takes complex operands. If it has only one, w is z.
 func applyComplex(op Op, z, w *Node) *Node {
+	if _, err := BroadcastShapes(z.shape, w.shape); err != nil {
+		return Fail(err, z, w)
+	}
 	switch op {
 	case OpMul:
 		return product(z, w, times)
@@ -91,10 +94,9 @@ func quotient(z, w *Node) *Node {
 	c, d = Select(turn, d, c), Select(turn, Apply(OpNeg, c), d)
 	ratio := Select(isZero(d), d, Apply(OpDiv, d, c))
 
-	// Each sum below may be twice its larger term. Halving makes room, unless the divisor is so small
-	// that the result would overflow too.
-	half := FullLike(c, 0.5)
-	scale := Select(Apply(OpLt, Apply(OpAbs, c), half), FullLike(c, 1), half)
+	// Each sum below may be twice its larger term, so huge numbers are halved. Subnormal ones would lose a bit.
+	greatest := Apply(OpMax, Apply(OpMax, Apply(OpAbs, a), Apply(OpAbs, b)), Apply(OpAbs, c))
+	scale := Select(Apply(OpLt, greatest, FullLike(c, 0x1p126)), FullLike(c, 1), FullLike(c, 0.5))
 	a, b, c, d = times(a, scale), times(b, scale), times(c, scale), times(d, scale)
 	divisor := Apply(OpAdd, c, times(d, ratio))
 	re, im := Apply(OpAdd, a, times(b, ratio)), Apply(OpSub, b, times(a, ratio))

@@ -114,8 +114,10 @@ func (f fourier) extent(x *graph.Node, o options) (axes, lengths []int, bad *gra
 	if len(lengths) != len(axes) {
 		return fail(graph.ErrArgument, "Length has %d values for %d axes", len(lengths), len(axes))
 	}
-	if len(axes) > 0 && slices.Min(lengths) < 1 {
-		return fail(graph.ErrShape, "a transform needs at least one point, not %d", slices.Min(lengths))
+	for _, n := range lengths {
+		if n < 1 || n > compose.LongestFFT {
+			return fail(graph.ErrShape, "a transform has from 1 to %d points, not %d", compose.LongestFFT, n)
+		}
 	}
 	return axes, lengths, nil
 }

@@ -88,6 +88,9 @@ func search(sorted, values *graph.Node, right bool) *graph.Node {
 		before = graph.OpLe
 	}
 	keys, key := compose.SortKey(sorted), compose.SortKey(values)
+	if bad := graph.Failed(keys, key); bad != nil {
+		return bad
+	}
 	place := graph.Full(compose.IndexType(2*n), 0, values.Shape())
 	for bit := bits.Len(uint(n)) - 1; bit >= 0; bit-- {
 		further := compose.Binary(graph.OpMin, compose.Add(place, 1<<bit), n)

@@ -9,6 +9,9 @@ import (
 // The transforms of this file run along the last axis, which has any length but 0. None is scaled,
 // so a transform and its inverse together multiply by the length.
 
+// LongestFFT is the most points that a transform may have.
+const LongestFFT = 1 << 28
+
 // Conj returns the conjugate of a complex z.
 func Conj(z *graph.Node) *graph.Node {
 	re, im := graph.Parts(z)
@@ -38,6 +41,15 @@ func FFT(z *graph.Node) *graph.Node {
 	case !graph.Smooth(n):
 		return bluestein(z, n)
 	}
+	return direct(z)
+}
+
+// direct is [FFT] for a length that the primitive takes, which may be above [LongestFFT].
+func direct(z *graph.Node) *graph.Node {
+	if z.Err() != nil {
+		return z
+	}
+	n := z.Shape()[len(z.Shape())-1]
 	spectrum := graph.FFT(graph.Parts(graph.Reshape(z, graph.Shape{-1, n})))
 	part := func(i int) *graph.Node {
 		return graph.Reshape(graph.Narrow(spectrum, 0, graph.Range{Start: i, Len: 1, Step: 1}), z.Shape())
@@ -59,8 +71,11 @@ func bluestein(z *graph.Node, n int) *graph.Node {
 	t := z.DType().Part()
 	chirp := chirpTable(t, n)
 	response := responseTable(t, n)
-	spectrum := FFT(Fit(Mul(z, chirp), response.Shape().Size()))
-	return Mul(Fit(IFFT(Mul(spectrum, response)), n), chirp)
+	if response.Err() != nil {
+		return response
+	}
+	spectrum := direct(Fit(Mul(z, chirp), response.Shape().Size()))
+	return Mul(Fit(swapped(direct(swapped(Mul(spectrum, response)))), n), chirp)
 }
 
 // RFFT returns the first n/2+1 elements of the transform of n real ones, of float32 or float64. The
@@ -146,12 +161,11 @@ func transformLength(x *graph.Node) (n int, bad *graph.Node) {
 
 // checkLength returns an error node unless the last axis of x can have a transform of length n.
 func checkLength(x *graph.Node, n int) *graph.Node {
-	const longest = 1 << 28 // its convolution still has a direct transform
 	switch {
 	case len(x.Shape()) == 0:
 		return graph.Failf(graph.ErrShape, []*graph.Node{x}, "there is no axis to transform")
-	case n < 1 || n > longest:
-		return graph.Failf(graph.ErrShape, []*graph.Node{x}, "a transform has from 1 to %d points, not %d", longest, n)
+	case n < 1 || n > LongestFFT:
+		return graph.Failf(graph.ErrShape, []*graph.Node{x}, "a transform has from 1 to %d points, not %d", LongestFFT, n)
 	}
 	return nil
 }

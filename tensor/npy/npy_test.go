@@ -78,6 +78,18 @@ func TestEveryDTypeInEitherByteOrder(t *testing.T) {
 	}
 }
 
+func TestComplexElements(t *testing.T) {
+	single := []complex64{0, 1 - 0.5i, 2 - 1i, 3 - 1.5i, 4 - 2i, 5 - 2.5i}
+	requireHolds(t, load(t, "complex.npy"), single, 2, 3)
+	requireHolds(t, load(t, "complex_big.npy"), single, 2, 3)
+	double := load(t, "complex_fortran_big.npy")
+	requireHolds(t, double, []complex128{0, 1 - 0.5i, 2 - 1i, 3 - 1.5i, 4 - 2i, 5 - 2.5i}, 2, 3)
+
+	var written bytes.Buffer
+	require.NoError(t, npy.Write(&written, tensor.Cast[complex64](double)))
+	require.Equal(t, fixture(t, "complex.npy"), written.Bytes())
+}
+
 func TestVersionsAndShapes(t *testing.T) {
 	for _, name := range []string{"version1.npy", "version2.npy", "version3.npy"} {
 		requireHolds(t, load(t, name), []float32{0, 1, 2, 3, 4, 5}, 2, 3)
