@@ -53,6 +53,12 @@ func complexArrangement[C tensor.Complex](c *checker) {
 	c.nearComplex(ops.Concat(0, ops.Gather(z, index, 0), ops.Sum(z, ops.Axes(0), ops.Keep)), sameNumber, -1i, 2-1i, 1+1i, 5-1i)
 	c.nearComplex(ops.ScatterAdd(z, index, z, 1), sameNumber, 1+2i, 7+2i, -1i, 4-3i)
 	c.nearComplex(ops.MatMul(z, z), sameNumber, -3+1i, 9+3i, 1-3i, 3-7i)
+
+	x, _ := phasors[C](c, 5, 131)
+	picks := as[int32](c.indices(dtype.Int32, 131, 5, 40))
+	doubled := ops.Flip(x).Add(x).AddScalar(1)
+	c.agree("several results", nil, nodeOf(doubled), nodeOf(doubled.Eq(ops.Conj(doubled))), nodeOf(ops.CumSum(doubled, 1)),
+		nodeOf(ops.Scatter(doubled, picks, ops.Gather(x, picks, 1), 1)), nodeOf(ops.Sum(x.Mul(x), ops.Axes(0))))
 }
 
 // transforms checks three rows of n points against the defining sum, and the inverses against those rows.

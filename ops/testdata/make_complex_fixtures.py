@@ -129,7 +129,7 @@ def noise(n: int) -> NDArray[Any]:
 
 def lengths() -> dict[str, Any]:
     """Return up to 32 evenly spread elements of each transform of each length."""
-    results = {}
+    results: dict[str, Any] = {}
     for n in LENGTHS:
         s, step = noise(n).astype(np.clongdouble), (n + 31) // 32  # in float64, NumPy errs as much as we do
         results[f"fft_{n}"] = fft.fft(s, norm="ortho")[::step]
