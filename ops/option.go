@@ -3,7 +3,7 @@ package ops
 import (
 	"slices"
 
-	"github.com/weft/weft/ops/internal/option"
+	"github.com/weft/weft/internal/option"
 	"github.com/weft/weft/tensor"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/graph"
-	"github.com/weft/weft/ops/internal/option"
+	"github.com/weft/weft/internal/option"
 )
 
 // slide says how a filter or a pooling window moves along one spatial axis.

@@ -25,9 +25,10 @@ const module, purego = "github.com/weft/weft/", "github.com/ebitengine/
 // below. A folder stands for all beneath it that is not listed itself.
 var layers = [][]string{
 	{"cmd", "examples", "bench", "internal/conformance"},
+	{"internal/models", "internal/hub"},
 	{"nn"},
-	{"ops"},
-	{"tensor"},
+	{"ops", "internal/option"},
+	{"tensor", "internal/mapped"},
 	{"scheduler"},
 	{"backends/all"},
 	{"backends/cuda", "backends/hip", "backends/opencl", "backends/vulkan", "backends/metal", "internal/simgpu"},

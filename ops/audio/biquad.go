@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/graph"
-	"github.com/weft/weft/ops/internal/option"
+	"github.com/weft/weft/internal/option"
 	"github.com/weft/weft/tensor"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/ops/internal/option"
+	"github.com/weft/weft/internal/option"
 )
 
 // Each check returns an error node that names x, or nil if all is well.

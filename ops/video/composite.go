@@ -6,7 +6,7 @@ import (
 
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/compose"
-	"github.com/weft/weft/ops/internal/option"
+	"github.com/weft/weft/internal/option"
 	"github.com/weft/weft/tensor"
 )
 

@@ -1,6 +1,6 @@
 package video
 
-import "github.com/weft/weft/ops/internal/option"
+import "github.com/weft/weft/internal/option"
 
 // Option overrides a default of an op. Each op says which options it takes, and any other is an
 // error. Of two options of one kind the last wins. The zero Option changes nothing.

@@ -8,7 +8,7 @@ import (
 	"github.com/weft/weft/internal/compose"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/ints"
-	"github.com/weft/weft/ops/internal/option"
+	"github.com/weft/weft/internal/option"
 	"github.com/weft/weft/tensor"
 )
 
