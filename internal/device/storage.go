@@ -28,6 +28,7 @@ type Storage struct {
 
 	borrowed bool
 	loan     Loan
+	mapping  Mapping
 	released atomic.Bool
 	pins     atomic.Int32 // one for the owner, and one for each use under way
 	lease    *lease
@@ -241,7 +242,7 @@ func (s *Storage) Share() (*Storage, error) {
 		}
 		return s.Device.OnLoan(s.Memory, loan), nil
 	}
-	shared := &Storage{Device: s.Device, Memory: s.Memory, Faults: s.Faults, borrowed: s.borrowed, lease: s.lease}
+	shared := &Storage{Device: s.Device, Memory: s.Memory, Faults: s.Faults, borrowed: s.borrowed, mapping: s.mapping, lease: s.lease}
 	if s.lease != nil {
 		s.lease.owners.Add(1)
 		shared.pins.Store(1)
@@ -249,10 +250,12 @@ func (s *Storage) Share() (*Storage, error) {
 	return shared, nil
 }
 
-// Read returns the contents, which are the storage's own on a host device unless they are on loan, after
-// checking its faults.
-func (s *Storage) Read() ([]byte, error) {
-	if s.Released() || !s.Device.info.Host || s.loan != nil {
+// Read returns the contents, which are the storage's own on a host device unless they are on loan or
+// mapped, after checking its faults.
+func (s *Storage) Read() ([]byte, error) { return s.read(s.mapping != nil) }
+
+func (s *Storage) read(mustCopy bool) ([]byte, error) {
+	if mustCopy || s.Released() || !s.Device.info.Host || s.loan != nil {
 		data := make([]byte, (s.Memory.Size+7)&^7)[:s.Memory.Size] // a whole number of words is aligned
 		return data, s.ReadInto(data)
 	}
@@ -281,7 +284,7 @@ func (s *Storage) ReadInto(dst []byte) error {
 
 // CopyTo returns the contents on another device. Two host devices share memory that is not borrowed.
 func (s *Storage) CopyTo(d *Device) (*Storage, error) {
-	data, err := s.Read()
+	data, err := s.read(false)
 	if err != nil {
 		return nil, err
 	}
@@ -290,8 +293,9 @@ func (s *Storage) CopyTo(d *Device) (*Storage, error) {
 	}
 	defer d.Leave()
 	if d.info.Host && !s.borrowed {
-		return d.OnHost(data, false), nil
+		return d.OnMapping(data, s.mapping), nil
 	}
+	defer s.Evict() // which also keeps a mapping until the upload is done
 	dst, err := d.Alloc(len(data))
 	if err != nil || len(data) == 0 {
 		return dst, err

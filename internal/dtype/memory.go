@@ -3,6 +3,7 @@ package dtype
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/x448/float16"
@@ -67,4 +68,16 @@ func Slice[T any](data []byte) []T {
 	}
 	var zero T
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(data))), len(data)/int(unsafe.Sizeof(zero)))
+}
+
+// LittleEndian reports whether the host stores the lowest byte of a number first.
+var LittleEndian = binary.NativeEndian.Uint16([]byte{1, 0}) == 1
+
+// SwapLittleEndian turns an array of t from the host's byte order to little-endian, or back.
+func SwapLittleEndian(t DType, data []byte) {
+	if !LittleEndian {
+		for part := range slices.Chunk(data, t.Part().Size()) {
+			slices.Reverse(part)
+		}
+	}
 }

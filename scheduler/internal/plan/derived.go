@@ -58,11 +58,18 @@ func (d *derived) fill(ctx context.Context, dev *device.Device, f *Frame) error 
 		}
 		f.memory[buffer.ID] = kept[i].Memory
 	}
-	calls := slices.DeleteFunc(slices.Clone(d.calls), func(call driver.Call) bool {
-		return !slices.ContainsFunc(call.Args, func(a fusion.Arg) bool { return a.Writes && fresh[a.Buffer] })
-	})
-	if err := dev.Run(ctx, calls, f.memory, f.Scalars); err != nil {
-		return err
+	for i, call := range d.calls {
+		if !slices.ContainsFunc(call.Args, func(a fusion.Arg) bool { return a.Writes && fresh[a.Buffer] }) {
+			continue
+		}
+		if err := dev.Run(ctx, d.calls[i:i+1], f.memory, f.Scalars); err != nil {
+			return err
+		}
+		for _, arg := range call.Args { // call by call, so that a model is never resident twice
+			if arg.Buffer != nil && arg.Buffer.ID < len(f.Inputs) {
+				f.Inputs[arg.Buffer.ID].Evict()
+			}
+		}
 	}
 	for i, buffer := range d.buffers {
 		if fresh[buffer] {

@@ -1,0 +1,118 @@
+// Package mapped makes tensors of the parts of a file without copying them.
+package mapped
+
+import (
+	"io"
+	"math"
+	"os"
+	"runtime"
+	"slices"
+	"unsafe"
+
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/handle"
+	"github.com/weft/weft/tensor"
+)
+
+// leastMapped is the size from which a file is worth one of a process's limited number of mappings.
+const leastMapped = 64 << 10
+
+// File is the contents of a file. It needs no closing: a mapping ends when the collector finds that
+// neither the File nor a tensor made of it is in use.
+type File struct {
+	data   []byte
+	mapped bool
+}
+
+// Open maps the file at path read-only, or reads it if it is small or cannot be mapped.
+func Open(path string) (*File, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if size := info.Size(); leastMapped <= size && size <= math.MaxInt {
+		if data, err := mapFile(file, int(size)); err == nil {
+			f := &File{data: data, mapped: true}
+			runtime.AddCleanup(f, unmap, data)
+			return f, nil
+		}
+	}
+	data, err := io.ReadAll(file)
+	if err != nil {
+		return nil, err
+	}
+	return Of(data), nil
+}
+
+// Of returns a File that keeps data, which must never change.
+func Of(data []byte) *File { return &File{data: data} }
+
+// Bytes returns the contents, which must not be changed. The collector does not see the slice as a
+// use of f, so keep f alive for as long as any part of it is read.
+func (f *File) Bytes() []byte { return f.data }
+
+// Tensor returns a constant whose little-endian elements are part. It shares the file's memory if part
+// is a slice of [File.Bytes] that can be used as it is, and otherwise holds a copy. If part does not
+// fill the shape exactly, the tensor carries an error.
+func (f *File) Tensor(t tensor.DType, shape tensor.Shape, part []byte) tensor.Any {
+	return handle.AnyOf(f.node(t, shape, part)).(tensor.Any)
+}
+
+func (f *File) node(t tensor.DType, shape tensor.Shape, part []byte) *graph.Node {
+	switch n := graph.Const(t, 0, shape); { // it takes no memory, and vets the shape
+	case n.Err() != nil:
+		return n
+	case n.Bytes() != len(part):
+		return graph.Failf(graph.ErrShape, nil, "%v of shape %v takes %d bytes, not %d", t, shape, n.Bytes(), len(part))
+	}
+	cpu := device.Default()
+	usable := f.holds(part) && address(part)%uintptr(t.Part().Size()) == 0 && t != dtype.Bool && dtype.LittleEndian
+	switch {
+	case !usable:
+		part = f.decode(t, part)
+	case f.mapped:
+		return graph.Data(t, shape, cpu, cpu.OnMapping(part, f))
+	}
+	return graph.Data(t, shape, cpu, cpu.OnHost(part, false))
+}
+
+// decode returns an aligned copy of part, as kernels expect it.
+func (f *File) decode(t tensor.DType, part []byte) []byte {
+	data := dtype.Bytes(make([]uint64, (len(part)+7)/8))[:0]
+	for piece := range slices.Chunk(part, 4<<20) { // so that a large part is never resident twice
+		data = append(data, piece...)
+		f.Evict(piece)
+	}
+	if t == dtype.Bool {
+		for i, b := range data {
+			data[i] = min(b, 1)
+		}
+	}
+	dtype.SwapLittleEndian(t, data)
+	return data
+}
+
+// Evict takes the pages that lie wholly in part out of the process's resident memory, where the
+// system can. They stay readable.
+func (f *File) Evict(part []byte) {
+	if f.mapped && f.holds(part) {
+		page, start := os.Getpagesize(), int(address(part)-address(f.data))
+		if from, to := (start+page-1)/page*page, (start+len(part))/page*page; from < to {
+			evict(f.data[from:to])
+		}
+	}
+	runtime.KeepAlive(f)
+}
+
+func (f *File) holds(part []byte) bool {
+	return len(part) > 0 && len(part) <= len(f.data) && address(part)-address(f.data) <= uintptr(len(f.data)-len(part))
+}
+
+func address(data []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(data))) }
