@@ -13,9 +13,7 @@ func Abs[T tensor.Number](x tensor.Tensor[T]) tensor.Tensor[T] { return unary(gr
 
 // Sign returns -1 where x is negative and 1 where it is positive. Zero and NaN stay as they are.
 func Sign[T tensor.Number](x tensor.Tensor[T]) tensor.Tensor[T] {
-	n := node(x)
-	one, zero := graph.FullLike(n, 1), graph.FullLike(n, 0)
-	return wrap[T](graph.Select(compose.Lt(zero, n), one, graph.Select(compose.Lt(n, zero), compose.Neg(one), n)))
+	return wrap[T](compose.Sign(node(x)))
 }
 
 // Square returns x*x.
@@ -54,20 +52,13 @@ func Rem[T tensor.Number](a, b tensor.Tensor[T]) tensor.Tensor[T] { return binar
 // Mod returns the remainder of [FloorDiv], like NumPy's %: it has the sign of b. For integers it is
 // 0 where b is 0.
 func Mod[T tensor.Number](a, b tensor.Tensor[T]) tensor.Tensor[T] {
-	x, y := node(a), node(b)
-	rem, short := remainder(x, y)
-	mod := graph.Select(short, compose.Add(rem, y), rem)
-	if x.DType().IsFloat() {
-		zero := graph.FullLike(y, 0)
-		mod = graph.Select(compose.Eq(rem, 0), graph.Select(compose.Lt(y, 0), compose.Neg(zero), zero), mod)
-	}
-	return wrap[T](mod)
+	return wrap[T](compose.Mod(node(a), node(b)))
 }
 
 // FloorDiv returns a/b rounded down, like NumPy's //. For integers it is 0 where b is 0.
 func FloorDiv[T tensor.Number](a, b tensor.Tensor[T]) tensor.Tensor[T] {
 	x, y := compose.Widen(node(a)), compose.Widen(node(b))
-	rem, short := remainder(x, y)
+	rem, short := compose.Remainder(x, y)
 	ratio, borrow := compose.Div(x, y), graph.Cast(short, x.DType())
 	if !x.DType().IsFloat() {
 		return wrap[T](compose.Sub(ratio, borrow))
@@ -80,12 +71,6 @@ func FloorDiv[T tensor.Number](a, b tensor.Tensor[T]) tensor.Tensor[T] {
 	return wrap[T](graph.Cast(graph.Select(compose.Eq(y, 0), ratio, floor), a.DType()))
 }
 
-// remainder returns the remainder of truncating division, and where flooring takes one y more.
-func remainder(x, y *graph.Node) (rem, short *graph.Node) {
-	rem = graph.Apply(graph.OpRem, x, y)
-	return rem, graph.Apply(graph.OpAnd, compose.Ne(rem, 0), compose.Ne(compose.Lt(rem, 0), compose.Lt(y, 0)))
-}
-
 // Pow returns x to the power y, with the special cases of math.Pow. An integer to a negative power
 // is 0, unless it is 1 or -1.
 func Pow[T tensor.Number](x, y tensor.Tensor[T]) tensor.Tensor[T] { return binary(graph.OpPow, x, y) }
@@ -93,25 +78,5 @@ func Pow[T tensor.Number](x, y tensor.Tensor[T]) tensor.Tensor[T] { return binar
 // PowScalar is [Pow] with one exponent. The exponents 1, 2, 3, 4, -1, -2, 0.5 and -0.5 cost only
 // multiplications, divisions and square roots.
 func PowScalar[T tensor.Number](x tensor.Tensor[T], exponent float64) tensor.Tensor[T] {
-	return wrap[T](compose.Widened(node(x), func(x *graph.Node) *graph.Node { return power(x, exponent) }))
-}
-
-func power(x *graph.Node, exponent float64) *graph.Node {
-	switch float := x.DType().IsFloat(); {
-	case exponent == 1:
-		return x
-	case exponent == 2:
-		return compose.Mul(x, x)
-	case exponent == 3:
-		return compose.Mul(power(x, 2), x)
-	case exponent == 4:
-		return power(power(x, 2), 2)
-	case float && (exponent == -1 || exponent == -2): // inverting first cannot overflow early
-		return power(compose.Reciprocal(x), -exponent)
-	case float && exponent == 0.5: // unlike √, the power is +0 at -0 and +Inf at -Inf
-		return compose.Abs(graph.Select(compose.Eq(x, math.Inf(-1)), x, compose.Sqrt(x)))
-	case float && exponent == -0.5:
-		return compose.Reciprocal(power(x, 0.5))
-	}
-	return compose.Binary(graph.OpPow, x, exponent)
+	return wrap[T](compose.Power(node(x), exponent))
 }

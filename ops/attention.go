@@ -86,7 +86,7 @@ func attention(q, k, v *graph.Node, o options) *graph.Node {
 	}
 	y := graph.Attention(flatBatch(q, batch, heads), flatBatch(k, batch, shared[head]), flatBatch(v, batch, shared[head]),
 		bias, offset, o.Number(optScoreScale, 1/math.Sqrt(float64(size))), o.Has(optCausal))
-	return blame(graph.Reshape(y, scores.With(rank-1, v.Shape()[rank-1])[unused:]), operands...)
+	return compose.Blame(graph.Reshape(y, scores.With(rank-1, v.Shape()[rank-1])[unused:]), operands...)
 }
 
 // withRank gives x leading axes of length 1.

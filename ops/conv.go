@@ -68,7 +68,7 @@ func (c convolution) correlate(filters *graph.Node) *graph.Node {
 // finish adds the bias to y while it is channels-last, and returns it in the caller's axes.
 func (c convolution) finish(y *graph.Node, o options) *graph.Node {
 	if y.Err() != nil {
-		return blame(y, c.x, c.w)
+		return compose.Blame(y, c.x, c.w)
 	}
 	if bias := o.Operand(optBias, c.x, y.Shape()[3:]); bias != nil {
 		y = compose.Add(y, bias)

@@ -2,7 +2,8 @@ package ops
 
 import (
 	"github.com/weft/weft/graph"
-	"github.com/weft/weft/ops/internal/einsum"
+	"github.com/weft/weft/internal/compose"
+	"github.com/weft/weft/internal/einsum"
 	"github.com/weft/weft/tensor"
 )
 
@@ -23,5 +24,5 @@ func Einsum[T tensor.Number | tensor.Complex](spec string, operands ...tensor.Te
 	for i, x := range operands {
 		nodes[i] = node(x)
 	}
-	return wrap[T](blame(einsum.Build(spec, nodes), nodes...))
+	return wrap[T](compose.Blame(einsum.Build(spec, nodes), nodes...))
 }

@@ -74,7 +74,7 @@ func (f fourier) of(x *graph.Node, o options) *graph.Node {
 	if f.inverse {
 		power = 1 - power
 	}
-	return blame(compose.Scaled(y, math.Pow(points, -power)), x)
+	return compose.Blame(compose.Scaled(y, math.Pow(points, -power)), x)
 }
 
 // last transforms n points along the last axis, without scaling.

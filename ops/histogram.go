@@ -36,13 +36,13 @@ func BinEdges(edges ...float64) Bins {
 // is a float of at most 32 bits.
 func Histogram[T tensor.Number](x tensor.Tensor[T], bins Bins) (counts tensor.Tensor[int64], edges tensor.Tensor[float64]) {
 	bin, borders := bins.place(node(x))
-	return wrap[int64](blame(tally(bin, nil, bins.count), node(x))), wrap[float64](borders)
+	return wrap[int64](compose.Blame(tally(bin, nil, bins.count), node(x))), wrap[float64](borders)
 }
 
 // WeightedHistogram is [Histogram], but adds up the weights, which have the shape of x.
 func WeightedHistogram[T, W tensor.Number](x tensor.Tensor[T], weights tensor.Tensor[W], bins Bins) (sums tensor.Tensor[W], edges tensor.Tensor[float64]) {
 	bin, borders := bins.place(node(x))
-	return wrap[W](blame(tally(bin, node(weights), bins.count), node(x), node(weights))), wrap[float64](borders)
+	return wrap[W](compose.Blame(tally(bin, node(weights), bins.count), node(x), node(weights))), wrap[float64](borders)
 }
 
 // Bincount counts how often each of 0 to n-1 occurs in x. Any other element gives [tensor.ErrIndex]
@@ -62,7 +62,7 @@ func WeightedBincount[I tensor.Integer, W tensor.Number](x tensor.Tensor[I], wei
 func OneHot[T tensor.Element, I tensor.Integer](index tensor.Tensor[I], classes int) tensor.Tensor[T] {
 	all := compose.Positions(graph.Shape{classes})
 	checked := lookUp(all, indexBelow(node(index), classes))
-	return wrap[T](blame(graph.Cast(compose.Eq(compose.Unsqueeze(checked, -1), all), tensor.Zeros[T]().DType()), node(index)))
+	return wrap[T](compose.Blame(graph.Cast(compose.Eq(compose.Unsqueeze(checked, -1), all), tensor.Zeros[T]().DType()), node(index)))
 }
 
 // indexBelow returns x where it is from 0 to n-1, and elsewhere an index beyond n.
@@ -85,7 +85,7 @@ func bincount(x, weights *graph.Node, n int) *graph.Node {
 		}
 		n = greatest + 1
 	}
-	return blame(tally(indexBelow(x, n), weights, n), x)
+	return compose.Blame(tally(indexBelow(x, n), weights, n), x)
 }
 
 // place returns the bin of each element of x, which is b.count if it is in none, and the edges.
@@ -102,7 +102,7 @@ func (b Bins) place(x *graph.Node) (bin, edges *graph.Node) {
 		bin = equalBin(wide, edges)
 	}
 	inside := graph.Apply(graph.OpAnd, graph.Apply(graph.OpLe, element(edges, 0), wide), graph.Apply(graph.OpLe, wide, element(edges, b.count)))
-	return graph.Select(inside, bin, graph.FullLike(bin, float64(b.count))), blame(edges, x)
+	return graph.Select(inside, bin, graph.FullLike(bin, float64(b.count))), compose.Blame(edges, x)
 }
 
 func (b Bins) check(x *graph.Node) *graph.Node {
@@ -142,9 +142,9 @@ func (b Bins) span(x *graph.Node) (lo, hi *graph.Node) {
 		return number(0), number(1)
 	}
 	x = graph.Cast(flatten(x), tensor.Float64)
-	lo = graph.Reduce(graph.OpReduceMin, graph.Select(isFinite(x), x, number(math.Inf(1))), []int{0})
-	hi = graph.Reduce(graph.OpReduceMax, graph.Select(isFinite(x), x, number(math.Inf(-1))), []int{0})
-	return graph.Select(isFinite(lo), lo, number(0)), graph.Select(isFinite(hi), hi, number(1))
+	lo = graph.Reduce(graph.OpReduceMin, graph.Select(compose.IsFinite(x), x, number(math.Inf(1))), []int{0})
+	hi = graph.Reduce(graph.OpReduceMax, graph.Select(compose.IsFinite(x), x, number(math.Inf(-1))), []int{0})
+	return graph.Select(compose.IsFinite(lo), lo, number(0)), graph.Select(compose.IsFinite(hi), hi, number(1))
 }
 
 // equalBin finds the bin by division. Rounding can make that one off, so the edges have the last word.

@@ -1,8 +1,6 @@
 package ops
 
 import (
-	"slices"
-
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/compose"
 	"github.com/weft/weft/tensor"
@@ -11,15 +9,7 @@ import (
 // Take picks whole slices of x along an axis, as NumPy's take does: the axes of index replace that
 // axis. With axis 0 it is an embedding lookup. Indices are treated as in [Gather].
 func Take[T tensor.Element, I tensor.Integer](x tensor.Tensor[T], index tensor.Tensor[I], axis int) tensor.Tensor[T] {
-	source, positions := node(x), node(index)
-	shape := source.Shape()
-	axis, err := shape.Axis(axis)
-	if err != nil {
-		return wrap[T](graph.Fail(err, source, positions))
-	}
-	picked := graph.Gather(source, compose.Along(positions, axis, len(shape)), axis)
-	picked = graph.Reshape(picked, slices.Concat(shape[:axis], positions.Shape(), shape[axis+1:]))
-	return wrap[T](blame(picked, source, positions))
+	return wrap[T](compose.Take(node(x), node(index), axis))
 }
 
 // Gather picks single elements along an axis, as NumPy's take_along_axis does: for axis 1, the

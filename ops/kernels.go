@@ -28,7 +28,7 @@ func init() {
 		},
 		registry.Kernel{
 			Name: "matmul", Inputs: []string{"a", "b"}, DTypes: registry.Numbers,
-			Build: func(c *registry.Call) { c.Return(matMul(c.Inputs[0], c.Inputs[1])) },
+			Build: func(c *registry.Call) { c.Return(compose.MatMul(c.Inputs[0], c.Inputs[1])) },
 		},
 		registry.Kernel{
 			Name: "softmax", Inputs: []string{"x"}, DTypes: registry.Floats, Params: []string{"axis"},

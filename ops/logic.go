@@ -52,7 +52,5 @@ func IsInf[T tensor.Float](x tensor.Tensor[T]) tensor.Tensor[bool] {
 
 // IsFinite reports where x is neither infinite nor NaN.
 func IsFinite[T tensor.Float](x tensor.Tensor[T]) tensor.Tensor[bool] {
-	return wrap[bool](isFinite(node(x)))
+	return wrap[bool](compose.IsFinite(node(x)))
 }
-
-func isFinite(x *graph.Node) *graph.Node { return compose.Lt(compose.Abs(x), math.Inf(1)) }

@@ -22,7 +22,7 @@ func Extract[T tensor.Element](x tensor.Tensor[T], mask tensor.Tensor[bool]) ten
 	if n.Err() != nil {
 		return x
 	}
-	return wrap[T](blame(graph.Gather(flatten(n), truePositions(graph.Broadcast(m, n.Shape())), 0), n, m))
+	return wrap[T](compose.Blame(graph.Gather(flatten(n), truePositions(graph.Broadcast(m, n.Shape())), 0), n, m))
 }
 
 // Compress returns the slices of x along an axis where mask is true: for axis 0, the rows. mask has
@@ -62,7 +62,7 @@ func Unique[T tensor.Element](x tensor.Tensor[T]) (values tensor.Tensor[T], inve
 	keys := compose.SortKey(sorted)
 	first := graph.Apply(graph.OpOr, compose.Eq(compose.Positions(flat.Shape()), 0), compose.Ne(keys, shifted(keys, 1, 0)))
 	if bad := evaluate(order, sorted, first); bad != nil {
-		bad = blame(bad, node(x))
+		bad = compose.Blame(bad, node(x))
 		return wrap[T](bad), wrap[int64](bad), wrap[int64](bad)
 	}
 	starts := truePositions(first)

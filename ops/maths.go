@@ -1,8 +1,6 @@
 package ops
 
 import (
-	"math"
-
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/compose"
 	"github.com/weft/weft/tensor"
@@ -93,41 +91,15 @@ func rsqrt(x *graph.Node) *graph.Node { return compose.Reciprocal(compose.Sqrt(x
 
 // Asinh returns the inverse hyperbolic sine of x.
 func Asinh[T tensor.Float](x tensor.Tensor[T]) tensor.Tensor[T] {
-	return wrap[T](odd(node(x), func(a *graph.Node) *graph.Node {
-		square := compose.Mul(a, a)
-		return logOfSum(a, compose.Add(a, compose.Div(square, compose.Add(compose.Sqrt(compose.Add(square, 1)), 1))))
-	}))
+	return wrap[T](compose.Asinh(node(x)))
 }
 
 // Acosh returns the inverse hyperbolic cosine of x, which is NaN below 1.
 func Acosh[T tensor.Float](x tensor.Tensor[T]) tensor.Tensor[T] {
-	return wrap[T](compose.Widened(node(x), func(x *graph.Node) *graph.Node {
-		t := compose.Sub(x, 1)
-		y := logOfSum(x, compose.Add(t, compose.Sqrt(compose.Mul(t, compose.Add(x, 1)))))
-		return graph.Select(compose.Lt(x, 1), graph.FullLike(x, math.NaN()), y)
-	}))
+	return wrap[T](compose.Acosh(node(x)))
 }
 
 // Atanh returns the inverse hyperbolic tangent of x, which is NaN outside [-1, 1].
 func Atanh[T tensor.Float](x tensor.Tensor[T]) tensor.Tensor[T] {
-	return wrap[T](odd(node(x), func(a *graph.Node) *graph.Node {
-		ratio := compose.Div(compose.Add(a, a), compose.Sub(graph.FullLike(a, 1), a))
-		return compose.Mul(graph.Apply(graph.OpLog1p, ratio), 0.5)
-	}))
-}
-
-// logOfSum returns log(x + √(x²±1)), given excess, which is that sum less 1. Where x is so large
-// that its square could overflow, the sum is 2x to full precision.
-func logOfSum(x, excess *graph.Node) *graph.Node {
-	moderate := compose.Lt(x, 1e17)
-	y := graph.Apply(graph.OpLog1p, graph.Select(moderate, excess, x))
-	return graph.Select(moderate, y, compose.Add(y, math.Ln2))
-}
-
-// odd extends f, defined from zero up, to an odd function. A zero keeps its sign.
-func odd(x *graph.Node, f func(*graph.Node) *graph.Node) *graph.Node {
-	return compose.Widened(x, func(x *graph.Node) *graph.Node {
-		y := f(compose.Abs(x))
-		return graph.Select(compose.Eq(x, 0), x, graph.Select(compose.Lt(x, 0), compose.Neg(y), y))
-	})
+	return wrap[T](compose.Atanh(node(x)))
 }

@@ -58,10 +58,10 @@ func varianceOfNumbers(x *graph.Node, axes []int, ddof float64) *graph.Node {
 // argExtreme finds the first position of a minimum or a maximum, and takes SkipNaN.
 func argExtreme(extreme graph.Op, x *graph.Node, o options) *graph.Node {
 	if !skipsNaN(o, x) {
-		return reduce(x, o, positionOf(extreme), optSkipNaN)
+		return reduce(x, o, func(x *graph.Node, axes []int) *graph.Node { return compose.PositionOf(extreme, x, axes) }, optSkipNaN)
 	}
 	return reduce(x, o, func(x *graph.Node, axes []int) *graph.Node {
-		first := firstTrue(compose.Eq(x, graph.Reduce(extreme, neutralNaN(extreme, x), axes)), axes)
-		return graph.Select(compose.Lt(first, extent(x, axes).Size()), first, graph.Full(tensor.Int64, -1, nil))
+		first := compose.FirstTrue(compose.Eq(x, graph.Reduce(extreme, neutralNaN(extreme, x), axes)), axes)
+		return graph.Select(compose.Lt(first, compose.Extent(x, axes).Size()), first, graph.Full(tensor.Int64, -1, nil))
 	}, optSkipNaN)
 }

@@ -23,7 +23,7 @@ func softmax(x *graph.Node, o options) *graph.Node {
 // takes [Axes], by default the last.
 func LogSoftmax[T tensor.Float](x tensor.Tensor[T], opts ...Option) tensor.Tensor[T] {
 	return wrap[T](belowMax(node(x), opts, func(d *graph.Node, axes []int) *graph.Node {
-		return compose.Sub(d, logSumExp(d, axes))
+		return compose.Sub(d, compose.Log(graph.Reduce(graph.OpSum, compose.Exp(d), axes)))
 	}))
 }
 
@@ -33,31 +33,13 @@ func belowMax(x *graph.Node, o options, f func(d *graph.Node, axes []int) *graph
 	if bad != nil {
 		return bad
 	}
-	return compose.Widened(x, func(x *graph.Node) *graph.Node { return f(compose.Sub(x, peak(x, axes)), axes) })
+	return compose.Widened(x, func(x *graph.Node) *graph.Node { return f(compose.Sub(x, compose.Peak(x, axes)), axes) })
 }
 
 // LogSumExp returns log(sum(exp(x))), without overflow. It is a reduction: it takes [Axes], by
 // default all of them, and [Keep].
 func LogSumExp[T tensor.Float](x tensor.Tensor[T], opts ...Option) tensor.Tensor[T] {
-	return wrap[T](reduce(node(x), opts, func(x *graph.Node, axes []int) *graph.Node {
-		return compose.Widened(x, func(x *graph.Node) *graph.Node {
-			shift := peak(x, axes)
-			shift = graph.Select(isFinite(shift), shift, graph.FullLike(shift, 0)) // Inf-Inf would be NaN
-			return compose.Add(logSumExp(compose.Sub(x, shift), axes), shift)
-		})
-	}))
-}
-
-func logSumExp(x *graph.Node, axes []int) *graph.Node {
-	return compose.Log(graph.Reduce(graph.OpSum, compose.Exp(x), axes))
-}
-
-// peak returns the maximum of x along the axes, or 0 if they are empty.
-func peak(x *graph.Node, axes []int) *graph.Node {
-	if extent(x, axes).Size() == 0 {
-		return graph.Full(x.DType(), 0, nil)
-	}
-	return graph.Reduce(graph.OpReduceMax, x, axes)
+	return wrap[T](reduce(node(x), opts, compose.LogSumExp))
 }
 
 // LayerNorm returns (x-mean)/√(variance+ε)·scale + bias, with the biased variance. It takes [Axes],
@@ -85,10 +67,10 @@ func layerNorm(x *graph.Node, o options) *graph.Node {
 	d, variance := center(compose.Widen(x), axes, 0)
 	y := compose.Mul(d, rsqrt(compose.Add(variance, epsilon)))
 	if scale := o.Operand(optScale, x, lengths); scale != nil {
-		y = compose.Mul(y, compose.Widen(graph.Reshape(scale, extent(x, axes))))
+		y = compose.Mul(y, compose.Widen(graph.Reshape(scale, compose.Extent(x, axes))))
 	}
 	if bias := o.Operand(optBias, x, lengths); bias != nil {
-		y = compose.Add(y, compose.Widen(graph.Reshape(bias, extent(x, axes))))
+		y = compose.Add(y, compose.Widen(graph.Reshape(bias, compose.Extent(x, axes))))
 	}
 	return graph.Cast(y, x.DType())
 }

@@ -17,8 +17,6 @@
 package ops
 
 import (
-	"errors"
-
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/handle"
 	"github.com/weft/weft/scheduler"
@@ -37,13 +35,4 @@ func unary[T tensor.Element](op graph.Op, x tensor.Tensor[T]) tensor.Tensor[T] {
 
 func binary[T tensor.Element](op graph.Op, a, b tensor.Tensor[T]) tensor.Tensor[T] {
 	return wrap[T](graph.Apply(op, node(a), node(b)))
-}
-
-// blame makes an error that arose inside a composition name the shapes of the caller's operands,
-// rather than those of the views made from them.
-func blame(result *graph.Node, operands ...*graph.Node) *graph.Node {
-	if inner, ok := errors.AsType[*graph.Error](result.Err()); ok {
-		return graph.Fail(inner.Err, operands...)
-	}
-	return result
 }

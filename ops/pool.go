@@ -33,7 +33,7 @@ func MaxPool[T tensor.Element](x tensor.Tensor[T], window []int, opts ...Option)
 		return wrap[T](bad)
 	}
 	least, _ := dtype.Limits(x.DType())
-	return wrap[T](blame(p.reduce(graph.OpReduceMax, node(x), least), node(x)))
+	return wrap[T](compose.Blame(p.reduce(graph.OpReduceMax, node(x), least), node(x)))
 }
 
 // AvgPool returns the mean in each position of a window, which is given as for [MaxPool]. It takes
@@ -45,7 +45,7 @@ func AvgPool[T tensor.Float](x tensor.Tensor[T], window []int, opts ...Option) t
 	if bad != nil {
 		return wrap[T](bad)
 	}
-	return wrap[T](blame(compose.Widened(node(x), func(x *graph.Node) *graph.Node {
+	return wrap[T](compose.Blame(compose.Widened(node(x), func(x *graph.Node) *graph.Node {
 		count := graph.Full(x.DType(), 1, nil)
 		for i, axis := range p {
 			count = compose.Mul(count, graph.Cast(axis.counts(len(p)-1-i, o.Has(optExcludePadding)), x.DType()))

@@ -41,13 +41,13 @@ func quantile(x *graph.Node, q []float64, o options) *graph.Node {
 			shape = append(shape, 1)
 		}
 	}
-	n := extent(x, axes).Size()
+	n := compose.Extent(x, axes).Size()
 	if x.Shape().Size() == 0 {
 		return graph.Full(x.DType(), math.NaN(), shape)
 	}
 	rows := graph.Reshape(compose.MoveLast(x, axes...), graph.Shape{-1, n})
 	result := rowQuantiles(rows, floatVector(q), o.Has(optSkipNaN))
-	return blame(graph.Reshape(compose.Transpose(result, nil), shape), x)
+	return compose.Blame(graph.Reshape(compose.Transpose(result, nil), shape), x)
 }
 
 // rowQuantiles returns a column for each of q. NaNs sort last, so the numbers of a row come first.
@@ -73,7 +73,7 @@ func between(a, b, t *graph.Node) *graph.Node {
 	distance := compose.Sub(b, a)
 	measured := graph.Select(compose.Lt(toA, 0.5), compose.Add(a, compose.Mul(distance, toA)), compose.Sub(b, compose.Mul(distance, toB)))
 	weighed := graph.Select(compose.Eq(a, b), a, compose.Add(compose.Mul(a, toB), compose.Mul(b, toA)))
-	return graph.Select(isFinite(distance), measured, weighed)
+	return graph.Select(compose.IsFinite(distance), measured, weighed)
 }
 
 // floatVector returns a copy of values that takes the device of whatever it meets.

@@ -1,8 +1,6 @@
 package ops
 
 import (
-	"slices"
-
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/compose"
 	"github.com/weft/weft/internal/option"
@@ -97,49 +95,19 @@ func primitive(op graph.Op) reduction {
 	return func(x *graph.Node, axes []int) *graph.Node { return graph.Reduce(op, x, axes) }
 }
 
-// extent returns the shape of x with length 1 on all but the given axes.
-func extent(x *graph.Node, axes []int) graph.Shape {
-	shape := slices.Repeat(graph.Shape{1}, len(x.Shape()))
-	for _, axis := range axes {
-		shape[axis] = x.Shape()[axis]
-	}
-	return shape
-}
-
-// positionOf finds the least position that holds the extreme value, or NaN if the extreme is NaN.
-func positionOf(extreme graph.Op) reduction {
-	return func(x *graph.Node, axes []int) *graph.Node {
-		found := compose.Eq(x, graph.Reduce(extreme, x, axes))
-		if x.DType().IsFloat() {
-			found = graph.Apply(graph.OpOr, found, compose.Ne(x, x))
-		}
-		return firstTrue(found, axes)
-	}
-}
-
-// firstTrue returns the least position where found is true, or the number of positions.
-func firstTrue(found *graph.Node, axes []int) *graph.Node {
-	if found.Err() != nil {
-		return found
-	}
-	positions := compose.Positions(extent(found, axes))
-	beyond := graph.Const(positions.DType(), uint64(positions.Shape().Size()), found.Shape())
-	return graph.Cast(graph.Reduce(graph.OpReduceMin, graph.Select(found, positions, beyond), axes), tensor.Int64)
-}
-
 // countTrue counts in the narrower of int32 and int64 that is sure to hold the result.
 func countTrue(mask *graph.Node, axes []int) *graph.Node {
 	if mask.Err() != nil {
 		return mask
 	}
-	return graph.Reduce(graph.OpSum, graph.Cast(mask, compose.IndexType(extent(mask, axes).Size())), axes)
+	return graph.Reduce(graph.OpSum, graph.Cast(mask, compose.IndexType(compose.Extent(mask, axes).Size())), axes)
 }
 
 // quantifier combines truth values with op. An empty axis has no minimum or maximum, so there it
 // takes the identity of ifEmpty.
 func quantifier(op, ifEmpty graph.Op) reduction {
 	return func(x *graph.Node, axes []int) *graph.Node {
-		if extent(x, axes).Size() == 0 {
+		if compose.Extent(x, axes).Size() == 0 {
 			return graph.Cast(graph.Reduce(ifEmpty, graph.Cast(x, tensor.Uint8), axes), tensor.Bool)
 		}
 		return graph.Reduce(op, graph.Cast(x, tensor.Bool), axes)
@@ -165,6 +133,6 @@ func center(x *graph.Node, axes []int, ddof float64) (d, variance *graph.Node) {
 	if ddof == 0 {
 		return d, graph.Reduce(graph.OpMean, squares, axes)
 	}
-	freedom := max(float64(extent(x, axes).Size())-ddof, 0)
+	freedom := max(float64(compose.Extent(x, axes).Size())-ddof, 0)
 	return d, compose.Div(graph.Reduce(graph.OpSum, squares, axes), freedom)
 }

@@ -42,7 +42,7 @@ func argSort(x *graph.Node, o options) (order *graph.Node, axis int) {
 	if bad != nil {
 		return bad, 0
 	}
-	return blame(compose.ArgSort(x, axis, x.Shape()[axis], o.Has(optDescending)), x), axis
+	return compose.Blame(compose.ArgSort(x, axis, x.Shape()[axis], o.Has(optDescending)), x), axis
 }
 
 // TopK returns the k greatest elements along one axis, the greatest first, and their positions. They
@@ -52,7 +52,7 @@ func TopK[T tensor.Element](x tensor.Tensor[T], k int, opts ...Option) (values t
 	n, o := node(x), options(opts)
 	axis, order := oneAxis(o, o.Check(n, optAxes, optSmallest))
 	if order == nil {
-		order = blame(compose.ArgSort(n, axis, k, !o.Has(optSmallest)), n)
+		order = compose.Blame(compose.ArgSort(n, axis, k, !o.Has(optSmallest)), n)
 	}
 	return wrap[T](graph.Gather(n, order, axis)), wrap[int64](graph.Cast(order, tensor.Int64))
 }
@@ -78,7 +78,7 @@ func SearchSorted[T tensor.Element](sorted, values tensor.Tensor[T], opts ...Opt
 	if len(s.Shape()) != 1 || v.Err() != nil {
 		return wrap[int64](graph.Failf(graph.ErrShape, []*graph.Node{s, v}, "the sorted elements must have one axis"))
 	}
-	return wrap[int64](blame(graph.Cast(search(s, v, o.Has(optRight)), tensor.Int64), s, v))
+	return wrap[int64](compose.Blame(graph.Cast(search(s, v, o.Has(optRight)), tensor.Int64), s, v))
 }
 
 // search is a binary search, which finds one bit of each place at each step.

@@ -40,7 +40,7 @@ var layers = [][]string{
 	{"internal/driver"},
 	{"kernels", "internal/product", "internal/emit"},
 	{"internal/fusion"},
-	{"internal/reference", "internal/handle", "internal/compose"},
+	{"internal/reference", "internal/handle", "internal/compose", "internal/einsum"},
 	{"graph"},
 	{"internal/ir"},
 	{
