@@ -31,7 +31,7 @@ type convolution struct {
 	x, w    *graph.Node // as given
 	image   *graph.Node // channels-last
 	filters *graph.Node // w with four axes
-	slides  [2]slide
+	slides  [2]compose.Slide
 	groups  int
 }
 
@@ -50,19 +50,15 @@ func newConvolution(x, w *graph.Node, axes int, o options) (c convolution, bad *
 	}
 	c = convolution{x: x, w: w, groups: o.Ints(optGroups, 1)[0]}
 	if axes == 1 {
-		x, w, slides = compose.Unsqueeze(x, 2), compose.Unsqueeze(w, 2), []slide{{stride: 1, dilation: 1}, slides[0]}
+		x, w, slides = compose.Unsqueeze(x, 2), compose.Unsqueeze(w, 2), []compose.Slide{{Stride: 1, Dilation: 1}, slides[0]}
 	}
-	c.image, c.filters, c.slides = graph.Permute(x, []int{0, 2, 3, 1}), w, [2]slide(slides)
+	c.image, c.filters, c.slides = graph.Permute(x, []int{0, 2, 3, 1}), w, [2]compose.Slide(slides)
 	return c, nil
 }
 
 // correlate slides filters [KH, KW, C/groups, O] over the image.
 func (c convolution) correlate(filters *graph.Node) *graph.Node {
-	window := graph.Window{Groups: c.groups}
-	for i, s := range c.slides {
-		window.Stride[i], window.Dilation[i], window.Before[i], window.After[i] = s.stride, s.dilation, s.before, s.after
-	}
-	return graph.Conv(c.image, filters, window)
+	return compose.Correlate(c.image, filters, c.slides, c.groups)
 }
 
 // finish adds the bias to y while it is channels-last, and returns it in the caller's axes.

@@ -44,7 +44,7 @@ func convTranspose(x, w *graph.Node, axes int, o options) *graph.Node {
 		return bad
 	}
 	channels := w.Shape()[0]
-	if c.groups < 1 || c.groups > longestStep || channels%c.groups != 0 || channels != x.Shape()[1] {
+	if c.groups < 1 || c.groups > compose.LongestStep || channels%c.groups != 0 || channels != x.Shape()[1] {
 		return graph.Failf(graph.ErrShape, []*graph.Node{x, w},
 			"%d channels in %d groups do not fit filters for %d channels", x.Shape()[1], c.groups, channels)
 	}
@@ -79,36 +79,36 @@ func convTranspose(x, w *graph.Node, axes int, o options) *graph.Node {
 
 // phases is one axis of a transposed convolution, as a plain convolution for each phase.
 type phases struct {
-	count, taps, positions int         // the phases, and the taps and results of each
-	slide                  slide       // of the plain convolution
-	kept                   graph.Range // of the interleaved results
-	lead, gap              int         // the zeros before the filter's first tap, and between its taps
+	count, taps, positions int           // the phases, and the taps and results of each
+	slide                  compose.Slide // of the plain convolution
+	kept                   graph.Range   // of the interleaved results
+	lead, gap              int           // the zeros before the filter's first tap, and between its taps
 }
 
-func newPhases(n, taps, extra int, s slide) (phases, error) {
-	if n < 1 || taps < 1 || taps > longestStep || n > math.MaxInt/2/s.stride {
+func newPhases(n, taps, extra int, s compose.Slide) (phases, error) {
+	if n < 1 || taps < 1 || taps > compose.LongestStep || n > math.MaxInt/2/s.Stride {
 		return phases{}, fmt.Errorf("%w: cannot spread %d elements by %d taps", graph.ErrShape, n, taps)
 	}
-	span := (taps-1)*s.dilation + 1
-	whole := (n-1)*s.stride + span + extra
-	length := whole - s.before - s.after
+	span := s.Span(taps)
+	whole := (n-1)*s.Stride + span + extra
+	length := whole - s.Before - s.After
 	if length < 1 {
 		return phases{}, fmt.Errorf("%w: Padding leaves nothing of a length of %d", graph.ErrShape, whole)
 	}
-	p := phases{count: s.stride, taps: taps, slide: slide{stride: 1, dilation: s.dilation}}
-	if s.stride > 1 {
-		spare := shortfall(span, s.stride)
-		p.taps, p.gap, p.slide.dilation = (span+spare)/s.stride, s.dilation-1, 1
+	p := phases{count: s.Stride, taps: taps, slide: compose.Slide{Stride: 1, Dilation: s.Dilation}}
+	if s.Stride > 1 {
+		spare := compose.Shortfall(span, s.Stride)
+		p.taps, p.gap, p.slide.Dilation = (span+spare)/s.Stride, s.Dilation-1, 1
 		// A result that starts at phase 0 may take one position fewer, which is not worth a further tap.
-		if lead := shortfall(s.before, s.stride); lead <= spare {
+		if lead := compose.Shortfall(s.Before, s.Stride); lead <= spare {
 			p.lead = lead
 		}
 	}
 	// Position i of a phase reads x from i-reach to i. All of x is read, however much is cut off.
-	reach, start := (p.taps-1)*p.slide.dilation, s.before+p.lead
-	first, last := min(start/s.stride, reach), max((start+length-1)/s.stride, n-1)
-	p.positions, p.slide.before, p.slide.after = last-first+1, reach-first, last-(n-1)
-	p.kept = graph.Range{Start: start - first*s.stride, Len: length, Step: 1}
+	reach, start := (p.taps-1)*p.slide.Dilation, s.Before+p.lead
+	first, last := min(start/s.Stride, reach), max((start+length-1)/s.Stride, n-1)
+	p.positions, p.slide.Before, p.slide.After = last-first+1, reach-first, last-(n-1)
+	p.kept = graph.Range{Start: start - first*s.Stride, Len: length, Step: 1}
 	return p, nil
 }
 

@@ -20,11 +20,11 @@ func init() {
 		reductionKernel("reduce_min", graph.OpReduceMin, registry.AllTypes),
 		registry.Kernel{
 			Name: "relu", Inputs: []string{"x"}, DTypes: registry.Numbers,
-			Build: func(c *registry.Call) { c.Return(relu(c.Inputs[0])) },
+			Build: func(c *registry.Call) { c.Return(compose.Relu(c.Inputs[0])) },
 		},
 		registry.Kernel{
 			Name: "sigmoid", Inputs: []string{"x"}, DTypes: registry.Floats,
-			Build: func(c *registry.Call) { c.Return(sigmoid(c.Inputs[0])) },
+			Build: func(c *registry.Call) { c.Return(compose.Sigmoid(c.Inputs[0])) },
 		},
 		registry.Kernel{
 			Name: "matmul", Inputs: []string{"a", "b"}, DTypes: registry.Numbers,
@@ -32,7 +32,9 @@ func init() {
 		},
 		registry.Kernel{
 			Name: "softmax", Inputs: []string{"x"}, DTypes: registry.Floats, Params: []string{"axis"},
-			Build: func(c *registry.Call) { c.Return(softmax(c.Inputs[0], options{Axes(c.Int("axis", -1))})) },
+			Build: func(c *registry.Call) {
+				c.Return(normalize(c.Inputs[0], options{Axes(c.Int("axis", -1))}, compose.Softmax))
+			},
 		},
 		registry.Kernel{
 			Name: "layer_norm", Inputs: []string{"x", "scale", "bias"}, Optional: 2, DTypes: registry.Floats,

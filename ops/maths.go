@@ -84,10 +84,8 @@ func Atan2[T tensor.Float](y, x tensor.Tensor[T]) tensor.Tensor[T] {
 
 // Rsqrt returns 1/√x.
 func Rsqrt[T tensor.Float](x tensor.Tensor[T]) tensor.Tensor[T] {
-	return wrap[T](compose.Widened(node(x), rsqrt))
+	return wrap[T](compose.Widened(node(x), compose.Rsqrt))
 }
-
-func rsqrt(x *graph.Node) *graph.Node { return compose.Reciprocal(compose.Sqrt(x)) }
 
 // Asinh returns the inverse hyperbolic sine of x.
 func Asinh[T tensor.Float](x tensor.Tensor[T]) tensor.Tensor[T] {

@@ -9,31 +9,22 @@ import (
 // Softmax returns exp(x) divided by its sum, without overflow. It takes [Axes], by default the last.
 // A row that is all -Inf gives NaN.
 func Softmax[T tensor.Float](x tensor.Tensor[T], opts ...Option) tensor.Tensor[T] {
-	return wrap[T](softmax(node(x), opts))
-}
-
-func softmax(x *graph.Node, o options) *graph.Node {
-	return belowMax(x, o, func(d *graph.Node, axes []int) *graph.Node {
-		e := compose.Exp(d)
-		return compose.Mul(e, compose.Reciprocal(graph.Reduce(graph.OpSum, e, axes)))
-	})
+	return wrap[T](normalize(node(x), opts, compose.Softmax))
 }
 
 // LogSoftmax returns the logarithm of [Softmax], and is accurate where that would underflow. It
 // takes [Axes], by default the last.
 func LogSoftmax[T tensor.Float](x tensor.Tensor[T], opts ...Option) tensor.Tensor[T] {
-	return wrap[T](belowMax(node(x), opts, func(d *graph.Node, axes []int) *graph.Node {
-		return compose.Sub(d, compose.Log(graph.Reduce(graph.OpSum, compose.Exp(d), axes)))
-	}))
+	return wrap[T](normalize(node(x), opts, compose.LogSoftmax))
 }
 
-// belowMax applies f to x less its maximum along the axes, in at least float32.
-func belowMax(x *graph.Node, o options, f func(d *graph.Node, axes []int) *graph.Node) *graph.Node {
+// normalize applies f along the axes that the options name, by default the last.
+func normalize(x *graph.Node, o options, f func(x *graph.Node, axes []int) *graph.Node) *graph.Node {
 	axes, bad := o.Axes(o.Check(x, optAxes), -1)
 	if bad != nil {
 		return bad
 	}
-	return compose.Widened(x, func(x *graph.Node) *graph.Node { return f(compose.Sub(x, compose.Peak(x, axes)), axes) })
+	return f(x, axes)
 }
 
 // LogSumExp returns log(sum(exp(x))), without overflow. It is a reduction: it takes [Axes], by
@@ -64,8 +55,8 @@ func layerNorm(x *graph.Node, o options) *graph.Node {
 	for i, axis := range axes {
 		lengths[i] = x.Shape()[axis]
 	}
-	d, variance := center(compose.Widen(x), axes, 0)
-	y := compose.Mul(d, rsqrt(compose.Add(variance, epsilon)))
+	d, _, variance := compose.Center(compose.Widen(x), axes, 0)
+	y := compose.Mul(d, compose.Rsqrt(compose.Add(variance, epsilon)))
 	if scale := o.Operand(optScale, x, lengths); scale != nil {
 		y = compose.Mul(y, compose.Widen(graph.Reshape(scale, compose.Extent(x, axes))))
 	}

@@ -1,11 +1,8 @@
 package ops
 
 import (
-	"slices"
-
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/compose"
-	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/option"
 	"github.com/weft/weft/tensor"
 )
@@ -32,8 +29,7 @@ func MaxPool[T tensor.Element](x tensor.Tensor[T], window []int, opts ...Option)
 	if bad != nil {
 		return wrap[T](bad)
 	}
-	least, _ := dtype.Limits(x.DType())
-	return wrap[T](compose.Blame(p.reduce(graph.OpReduceMax, node(x), least), node(x)))
+	return wrap[T](compose.Blame(p.Max(node(x)), node(x)))
 }
 
 // AvgPool returns the mean in each position of a window, which is given as for [MaxPool]. It takes
@@ -45,13 +41,7 @@ func AvgPool[T tensor.Float](x tensor.Tensor[T], window []int, opts ...Option) t
 	if bad != nil {
 		return wrap[T](bad)
 	}
-	return wrap[T](compose.Blame(compose.Widened(node(x), func(x *graph.Node) *graph.Node {
-		count := graph.Full(x.DType(), 1, nil)
-		for i, axis := range p {
-			count = compose.Mul(count, graph.Cast(axis.counts(len(p)-1-i, o.Has(optExcludePadding)), x.DType()))
-		}
-		return compose.Div(p.reduce(graph.OpSum, x, 0), count)
-	}), node(x)))
+	return wrap[T](compose.Blame(p.Mean(node(x), o.Has(optExcludePadding)), node(x)))
 }
 
 // GlobalMaxPool returns the maximum of each channel of x [N, C, …]. The other axes stay, with length 1.
@@ -71,19 +61,10 @@ func globalPool(op graph.Op, x *graph.Node) *graph.Node {
 	return graph.Reduce(op, x, compose.AllAxes(len(x.Shape()))[2:])
 }
 
-// pooling is a window's way along each of the last axes of a tensor.
-type pooling []pooledAxis
-
-type pooledAxis struct {
-	slide
-	length, taps, positions int
-}
-
 // newPooling fits a window to x, or returns an error node.
-func newPooling(x *graph.Node, window []int, o options) (p pooling, bad *graph.Node) {
-	operands, lead := []*graph.Node{x}, len(x.Shape())-len(window)
-	if len(window) == 0 || lead < 0 {
-		return nil, graph.Failf(graph.ErrShape, operands, "the window has %d axes, and needs from 1 to %d", len(window), len(x.Shape()))
+func newPooling(x *graph.Node, window []int, o options) (p compose.Pooling, bad *graph.Node) {
+	if len(window) == 0 || len(window) > len(x.Shape()) {
+		return nil, graph.Failf(graph.ErrShape, []*graph.Node{x}, "the window has %d axes, and needs from 1 to %d", len(window), len(x.Shape()))
 	}
 	if _, err := perAxis("the window", window, 1, len(window)); err != nil {
 		return nil, graph.Fail(err, x)
@@ -92,56 +73,8 @@ func newPooling(x *graph.Node, window []int, o options) (p pooling, bad *graph.N
 	if err != nil {
 		return nil, graph.Fail(err, x)
 	}
-	for i, s := range slides {
-		a := pooledAxis{slide: s, length: x.Shape()[lead+i], taps: window[i]}
-		padded := s.before + a.length + s.after
-		last := padded - a.span() // the latest start of a window
-		if further := last + shortfall(last, s.stride); o.Has(optCeilMode) && further < s.before+a.length {
-			last = further
-		}
-		if last < 0 {
-			return nil, graph.Failf(graph.ErrShape, operands, "%d taps, %d apart, do not fit a padded length of %d", a.taps, s.dilation, padded)
-		}
-		a.positions = last/s.stride + 1
-		p = append(p, a)
+	if p, err = compose.NewPooling(x.Shape(), window, slides, o.Has(optCeilMode)); err != nil {
+		return nil, graph.Fail(err, x)
 	}
 	return p, nil
-}
-
-func (a pooledAxis) span() int { return (a.taps-1)*a.dilation + 1 }
-
-// overhang returns how far the last window reaches past the input.
-func (a pooledAxis) overhang() int {
-	return max(0, (a.positions-1)*a.stride+a.span()-a.before-a.length)
-}
-
-// reduce combines the elements of each window of x, which is surrounded by the bits of fill.
-func (p pooling) reduce(op graph.Op, x *graph.Node, fill uint64) *graph.Node {
-	rank := len(x.Shape())
-	lead, before, after := rank-len(p), make([]int, rank), make([]int, rank)
-	for i, a := range p {
-		before[lead+i], after[lead+i] = a.before, a.overhang()
-	}
-	windows := graph.Pad(x, graph.Const(x.DType(), fill, nil), before, after)
-	var taps []int
-	for i, a := range slices.Backward(p) {
-		windows, taps = graph.Unfold(windows, lead+i, a.taps, a.stride, a.dilation), append(taps, lead+2*i+1)
-	}
-	return compose.Squeeze(graph.Reduce(op, windows, taps), taps...)
-}
-
-// counts returns the number of elements that count in each window, or one number if all agree. It
-// broadcasts over so many later axes.
-func (a pooledAxis) counts(later int, excludePadding bool) *graph.Node {
-	end := a.before + a.length + a.after
-	from, to, t := 0, end, compose.IndexType(end+a.stride+a.taps)
-	if excludePadding {
-		from, to = a.before, a.before+a.length
-	}
-	if from == 0 && (a.positions-1)*a.stride+a.taps <= to {
-		return graph.Full(t, float64(a.taps), nil)
-	}
-	start := compose.Mul(graph.Iota(t, slices.Repeat(graph.Shape{1}, 1+later).With(0, a.positions)), a.stride)
-	inside := compose.Sub(compose.Binary(graph.OpMin, compose.Add(start, a.taps), to), compose.Binary(graph.OpMax, start, from))
-	return compose.Binary(graph.OpMax, inside, 0)
 }

@@ -120,19 +120,7 @@ func wideVariance(x *graph.Node, o options) *graph.Node {
 		if o.Has(optSkipNaN) {
 			return varianceOfNumbers(x, axes, o.Number(optDDof, 0))
 		}
-		_, v := center(x, axes, o.Number(optDDof, 0))
+		_, _, v := compose.Center(x, axes, o.Number(optDDof, 0))
 		return v
 	}, optDDof, optSkipNaN)
-}
-
-// center returns x less its mean, and its variance. The scheduler recognises this form, a sum or a
-// mean of d*d with d = x - mean(x), and finds the mean and the variance in one pass.
-func center(x *graph.Node, axes []int, ddof float64) (d, variance *graph.Node) {
-	d = compose.Sub(x, graph.Reduce(graph.OpMean, x, axes))
-	squares := compose.Mul(d, d)
-	if ddof == 0 {
-		return d, graph.Reduce(graph.OpMean, squares, axes)
-	}
-	freedom := max(float64(compose.Extent(x, axes).Size())-ddof, 0)
-	return d, compose.Div(graph.Reduce(graph.OpSum, squares, axes), freedom)
 }

@@ -5,17 +5,12 @@ import (
 	"slices"
 
 	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/compose"
 	"github.com/weft/weft/internal/option"
 )
 
-// slide says how a filter or a pooling window moves along one spatial axis.
-type slide struct{ stride, dilation, before, after int }
-
-// longestStep bounds the settings of a window, which keeps their products from overflowing.
-const longestStep = 1 << 24
-
 // slides reads Stride, Dilation and Padding for so many spatial axes.
-func slides(o options, axes int, defaultStride ...int) ([]slide, error) {
+func slides(o options, axes int, defaultStride ...int) ([]compose.Slide, error) {
 	stride, err := perAxis(optStride, o.Ints(optStride, defaultStride...), 1, axes)
 	if err != nil {
 		return nil, err
@@ -28,9 +23,9 @@ func slides(o options, axes int, defaultStride ...int) ([]slide, error) {
 	if err != nil {
 		return nil, err
 	}
-	slides := make([]slide, axes)
+	slides := make([]compose.Slide, axes)
 	for i := range slides {
-		slides[i] = slide{stride[i], dilation[i], padding[i], padding[axes+i]}
+		slides[i] = compose.Slide{Stride: stride[i], Dilation: dilation[i], Before: padding[i], After: padding[axes+i]}
 	}
 	return slides, nil
 }
@@ -42,11 +37,8 @@ func perAxis(name option.Name, values []int, least int, counts ...int) ([]int, e
 	switch {
 	case !slices.Contains(counts, len(values)):
 		return nil, fmt.Errorf("%w: %s has %d values, and takes one of %v", graph.ErrArgument, name, len(values), counts)
-	case slices.Min(values) < least || slices.Max(values) > longestStep:
-		return nil, fmt.Errorf("%w: %s is %v, and must be from %d to %d", graph.ErrArgument, name, values, least, longestStep)
+	case slices.Min(values) < least || slices.Max(values) > compose.LongestStep:
+		return nil, fmt.Errorf("%w: %s is %v, and must be from %d to %d", graph.ErrArgument, name, values, least, compose.LongestStep)
 	}
 	return slices.Repeat(values, counts[len(counts)-1]/len(values)), nil
 }
-
-// shortfall returns what must be added to n to reach a multiple of step.
-func shortfall(n, step int) int { return (step - n%step) % step }
