@@ -2,6 +2,8 @@
 package option
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -39,6 +41,14 @@ func Get[T any](l List, name Name, fallback T) T {
 
 // Check returns x, or an error node if there is an option other than those that the op takes.
 func (l List) Check(x *graph.Node, takes ...Name) *graph.Node {
+	if err := l.Allow(takes...); err != nil {
+		return graph.Fail(err, x)
+	}
+	return x
+}
+
+// Allow returns an error if there is an option other than those named.
+func (l List) Allow(takes ...Name) error {
 	for _, o := range l {
 		if o.name == "" || slices.Contains(takes, o.name) {
 			continue
@@ -47,10 +57,15 @@ func (l List) Check(x *graph.Node, takes ...Name) *graph.Node {
 		for i, name := range takes {
 			names[i] = string(name)
 		}
-		return graph.Failf(graph.ErrArgument, []*graph.Node{x},
-			"the option %s does not apply; this op takes %s", o.name, strings.Join(names, ", "))
+		return fmt.Errorf("%w: the option %s does not apply; this op takes %s",
+			graph.ErrArgument, o.name, cmp.Or(strings.Join(names, ", "), "none"))
 	}
-	return x
+	return nil
+}
+
+// Only returns a new list of the options that are named.
+func (l List) Only(names ...Name) List {
+	return slices.DeleteFunc(slices.Clone(l), func(o Option) bool { return !slices.Contains(names, o.name) })
 }
 
 // Has reports whether an option is there.

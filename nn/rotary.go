@@ -1,0 +1,63 @@
+package nn
+
+import (
+	"math"
+
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/compose"
+	"github.com/weft/weft/internal/option"
+	"github.com/weft/weft/tensor"
+)
+
+const (
+	optInterleaved option.Name = "Interleaved"
+	optRotary      option.Name = "Rotary"
+)
+
+// Rotary makes a [MultiheadAttention] [Rotate] its queries and keys. The usual base is 10000.
+func Rotary(base float64) Option { return option.New(optRotary, base) }
+
+// Interleaved makes rotary positions pair each even feature with the next, as GPT-J does.
+var Interleaved = option.Flag(optInterleaved)
+
+// Rotate applies rotary positions to queries or keys x […, S, D], whose first token is at a 0-d position.
+// The i-th pair of features of the token at p turns by the angle p·base^(−2i/D). Feature i pairs with
+// i+D/2, as in Llama's checkpoints for Transformers. It takes [Interleaved].
+func Rotate[T tensor.Float](x tensor.Tensor[T], position tensor.Tensor[int], base float64, opts ...Option) tensor.Tensor[T] {
+	s := configure(opts, nil, optInterleaved)
+	s.require(base > 0, "the base of rotary positions is %v, and must be positive", base)
+	s.require(position.Rank() == 0, "the position must be 0-d, not %v", position.Shape())
+	if x = checked(s, x); x.Rank() < 2 || x.Dim(-1)%2 != 0 {
+		return failf(tensor.ErrShape, x, "rotary positions need […, S, D] with an even D")
+	}
+	half := x.Dim(-1) / 2
+	pairs, axis := graph.Shape{2, half}, x.Rank()-1 // the last axis split, and which part runs within a pair
+	if s.options.Has(optInterleaved) {
+		pairs, axis = graph.Shape{half, 2}, x.Rank()
+	}
+	places := tensor.Arange[int](0, float64(x.Dim(-2)), 1).Add(position).Reshape(x.Dim(-2), 1, 1)
+	return wrap[T](compose.Widened(node(x), func(x *graph.Node) *graph.Node {
+		rates := graph.Reshape(frequencies(x.DType(), half, base), pairs.With(axis+1-len(x.Shape()), 1))
+		angles := compose.Mul(graph.Cast(node(places), x.DType()), rates)
+		sin, cos := graph.Apply(graph.OpSin, angles), graph.Apply(graph.OpCos, angles)
+		split := graph.Reshape(x, append(append(graph.Shape{}, x.Shape()[:len(x.Shape())-1]...), pairs...))
+		a, b := graph.Narrow(split, axis, graph.Range{Len: 1, Step: 1}), graph.Narrow(split, axis, graph.Range{Start: 1, Len: 1, Step: 1})
+		return graph.Reshape(graph.Concat(axis,
+			compose.Sub(compose.Mul(a, cos), compose.Mul(b, sin)),
+			compose.Add(compose.Mul(b, cos), compose.Mul(a, sin))), x.Shape())
+	}))
+}
+
+// frequencies returns base^(−i/n) for each i below n. They are rounded on the host, since a device may
+// lack float64.
+func frequencies(t tensor.DType, n int, base float64) *graph.Node {
+	wide, narrow := make([]float64, n), make([]float32, n)
+	for i := range n {
+		wide[i] = math.Pow(base, -float64(i)/float64(n))
+		narrow[i] = float32(wide[i])
+	}
+	if t == tensor.Float64 {
+		return node(tensor.From(wide, n))
+	}
+	return node(tensor.From(narrow, n))
+}
