@@ -2,8 +2,10 @@ package op
 
 import (
 	"fmt"
+	"runtime"
 
 	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/handle"
 	"github.com/weft/weft/tensor"
 )
@@ -23,12 +25,15 @@ type Call struct {
 // mistake is the panic that ends an operator's function.
 type mistake struct{ error }
 
-func (c *Call) run(build func(*Call)) (err error) {
+// Do calls a function that uses c, and returns the mistake that ended it, if any.
+func (c *Call) Do(build func(*Call)) (err error) {
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
 		case mistake:
 			err = r.error
+		case runtime.Error: // a model is input, so one that slips past an operator's checks must not end the program
+			err = fmt.Errorf("the operator did not expect these inputs or attributes: %w", r)
 		default:
 			panic(r)
 		}
@@ -78,7 +83,15 @@ func In[T tensor.Element](c *Call, input int) tensor.Tensor[T] {
 // Values evaluates an input, such as a shape, and returns its elements as T. Where they depend on a compiled
 // model's inputs it fails with [tensor.ErrTraced], and the model is then run uncompiled.
 func Values[T int | float64](c *Call, input int) []T {
-	values, err := tensor.Cast[T](c.Any(input)).Data()
+	t := tensor.Cast[T](c.Any(input))
+	if known, ok := onHost(handle.NodeOf(t)); ok {
+		values := make([]T, len(known.Bits))
+		for i, bits := range known.Bits {
+			dtype.Store(known.DType, dtype.Bytes(values), i, bits)
+		}
+		return values
+	}
+	values, err := t.Data()
 	c.check(err)
 	return values
 }
@@ -138,3 +151,6 @@ func (c *Call) ReturnNodes(results ...*graph.Node) {
 		c.Return(handle.AnyOf(result).(tensor.Any))
 	}
 }
+
+// Check is check for the operators that have subgraphs, which are built elsewhere.
+func (c *Call) Check(err error) { c.check(err) }

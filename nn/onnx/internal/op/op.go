@@ -54,7 +54,7 @@ func Build(name string, c *Call) ([]tensor.Any, error) {
 	if build == nil {
 		return nil, fmt.Errorf("%w: %s of %v", ErrUnsupported, name, t)
 	}
-	if err := c.run(build); err != nil {
+	if err := c.Do(build); err != nil {
 		return nil, err
 	}
 	if len(c.results) < c.Outputs {

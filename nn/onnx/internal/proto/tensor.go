@@ -1,0 +1,107 @@
+package proto
+
+import (
+	"fmt"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/weft/weft/internal/dtype"
+)
+
+// Type is ONNX's number for an element type.
+type Type int
+
+var dtypes = map[Type]dtype.DType{
+	1: dtype.Float32, 2: dtype.Uint8, 3: dtype.Int8, 4: dtype.Uint16, 5: dtype.Int16, 6: dtype.Int32, 7: dtype.Int64,
+	9: dtype.Bool, 10: dtype.Float16, 11: dtype.Float64, 12: dtype.Uint32, 13: dtype.Uint64,
+	14: dtype.Complex64, 15: dtype.Complex128, 16: dtype.BFloat16,
+}
+
+var otherTypes = map[Type]string{
+	8: "string", 17: "float8e4m3fn", 18: "float8e4m3fnuz", 19: "float8e5m2", 20: "float8e5m2fnuz",
+	21: "uint4", 22: "int4", 23: "float4e2m1", 24: "float8e8m0", 25: "uint2", 26: "int2",
+}
+
+// DType returns the type in Weft, which is invalid if there is none.
+func (t Type) DType() dtype.DType { return dtypes[t] }
+
+func (t Type) String() string {
+	if known, ok := dtypes[t]; ok {
+		return known.String()
+	}
+	if name, ok := otherTypes[t]; ok {
+		return name
+	}
+	return fmt.Sprintf("type %d", int(t))
+}
+
+// Tensor is a TensorProto. Nothing says that its data fills its shape.
+type Tensor struct {
+	Name  string
+	Type  Type
+	Shape []int
+	// Data is the elements, little-endian.
+	Data []byte
+	// Offset is where Data lies among the decoded bytes, or -1 if it was put together from numbers.
+	Offset int
+	// External, if the data is in another file, has its "location", and perhaps an "offset" and a "length".
+	External map[string]string
+}
+
+// DecodeTensor returns the tensor in data, part of which it keeps.
+func DecodeTensor(data []byte) (*Tensor, error) {
+	file := root(data)
+	t := file.tensor()
+	return t, file.err
+}
+
+func (f field) tensor() *Tensor {
+	t, external := &Tensor{Offset: -1}, map[string]string{}
+	var integers []uint64
+	var floats []byte
+	for f := range f.fields() {
+		switch f.number {
+		case 1:
+			t.Shape = appendAll(t.Shape, f, protowire.VarintType, field.int)
+		case 2:
+			t.Type = Type(f.int())
+		case 4, 10: // packed or not, floats are stored as they are in raw data
+			floats = append(floats, f.data...)
+		case 5, 7, 11:
+			integers = appendAll(integers, f, protowire.VarintType, field.bits)
+		case 8:
+			t.Name = f.string()
+		case 9:
+			t.Data = f.bytes()
+			t.Offset = f.capacity - cap(t.Data)
+		case 13:
+			f.addEntry(external)
+		case 14:
+			if f.int() == 1 {
+				t.External = external
+			}
+		}
+	}
+	if len(t.Data) == 0 {
+		t.Data, t.Offset = floats, -1
+		for _, v := range integers { // which are the bits of a 16-bit float
+			for i := range t.Type.DType().Size() {
+				t.Data = append(t.Data, byte(v>>(8*i)))
+			}
+		}
+	}
+	return t
+}
+
+func (f field) addEntry(to map[string]string) {
+	var key, value string
+	for f := range f.fields() {
+		switch f.number {
+		case 1:
+			key = f.string()
+		case 2:
+			value = f.string()
+		}
+	}
+	to[key] = value
+}

@@ -1,0 +1,126 @@
+package proto
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+// deepest bounds the nesting of messages, and so the recursion of whatever walks them.
+const deepest = 100
+
+// decoder is the state of one file's decoding. After the first error no message has any more fields.
+type decoder struct {
+	err   error
+	depth int
+	// capacity is that of the whole, so that the capacity of a part tells where it starts.
+	capacity int
+}
+
+func (d *decoder) fail(err error) {
+	if d.err == nil {
+		d.err = err
+	}
+}
+
+// field is one field of a message, whose data is whole and well formed.
+type field struct {
+	*decoder
+	number protowire.Number
+	kind   protowire.Type
+	data   []byte // without the tag, or a length
+}
+
+// root returns a field that holds the outermost message.
+func root(data []byte) field {
+	return field{&decoder{capacity: cap(data)}, 0, protowire.BytesType, data}
+}
+
+// fields visits those of the message in f.
+func (f field) fields() iter.Seq[field] {
+	return func(yield func(field) bool) {
+		f.depth++
+		defer func() { f.depth-- }()
+		if f.depth > deepest {
+			f.fail(errors.New("messages are nested too deeply"))
+		}
+		for rest := f.bytes(); len(rest) > 0 && f.err == nil; {
+			number, kind, n := protowire.ConsumeTag(rest)
+			if n < 0 {
+				f.fail(protowire.ParseError(n))
+				return
+			}
+			next := field{f.decoder, number, kind, nil}
+			if rest = next.take(rest[n:]); f.err != nil || !yield(next) {
+				return
+			}
+		}
+	}
+}
+
+// take sets f's data from the front of data, and returns the rest.
+func (f *field) take(data []byte) []byte {
+	var n int
+	if f.kind == protowire.BytesType {
+		f.data, n = protowire.ConsumeBytes(data)
+	} else if n = protowire.ConsumeFieldValue(f.number, f.kind, data); n >= 0 {
+		f.data = data[:n]
+	}
+	if n < 0 {
+		f.fail(protowire.ParseError(n))
+		return nil
+	}
+	return data[n:]
+}
+
+func (f field) is(kind protowire.Type) bool {
+	if f.kind != kind {
+		f.fail(fmt.Errorf("field %d has wire type %d, not %d", f.number, f.kind, kind))
+	}
+	return f.kind == kind
+}
+
+func (f field) bytes() []byte {
+	if !f.is(protowire.BytesType) {
+		return nil
+	}
+	return f.data
+}
+
+func (f field) string() string { return string(f.bytes()) }
+
+func (f field) bits() uint64 {
+	if !f.is(protowire.VarintType) {
+		return 0
+	}
+	v, _ := protowire.ConsumeVarint(f.data)
+	return v
+}
+
+// int saturates where an int has 32 bits.
+func (f field) int() int { return int(min(max(int64(f.bits()), math.MinInt), math.MaxInt)) }
+
+func (f field) float() float64 {
+	if !f.is(protowire.Fixed32Type) {
+		return 0
+	}
+	return float64(math.Float32frombits(binary.LittleEndian.Uint32(f.data)))
+}
+
+// appendAll appends the elements of a repeated field of the given wire type, packed or not.
+func appendAll[T any](list []T, f field, kind protowire.Type, get func(field) T) []T {
+	if f.kind != protowire.BytesType {
+		return append(list, get(f))
+	}
+	f.kind = kind
+	for rest := f.data; len(rest) > 0; {
+		if rest = f.take(rest); f.err == nil {
+			list = append(list, get(f))
+		}
+	}
+	return list
+}

@@ -1,0 +1,81 @@
+// Package onnx runs ONNX models. It imports a model into Weft's own graph, where it is fused and
+// compiled like any other, once for each set of input shapes.
+//
+//	model, err := onnx.Load("model.onnx")
+//	outputs, err := model.Run(map[string]tensor.Any{"input_ids": ids})
+//	logits, err := tensor.As[float32](outputs["logits"]).Data()
+package onnx
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/weft/weft/backends"
+	"github.com/weft/weft/nn/onnx/internal/op"
+	"github.com/weft/weft/nn/onnx/internal/program"
+	"github.com/weft/weft/nn/onnx/internal/proto"
+)
+
+// The kinds of error, for errors.Is, besides those of package tensor.
+var (
+	ErrUnsupported = op.ErrUnsupported // valid ONNX that Weft cannot run
+	ErrInvalid     = op.ErrInvalid     // a damaged file, or what the specification rules out
+)
+
+// Option is a setting for [Load] and [Read].
+type Option struct {
+	device  *backends.Device
+	float16 bool
+}
+
+// On puts the weights on a device, and runs the model there. The default is the CPU.
+func On(device *backends.Device) Option { return Option{device: device} }
+
+// Float16 holds a float32 model's weights and activations in float16, which a GPU multiplies several times
+// as fast. Its inputs and outputs stay float32. Where a float32 is too large, as in a mask, it is clamped.
+func Float16() Option { return Option{float16: true} }
+
+// Load reads the model in a file, and any external data from beneath that file's folder. If Weft lacks some
+// of its operators, the error is an [ErrUnsupported] that lists them all.
+//
+// Weights are mapped into memory where they can be, so the files must not change while the model is in use.
+func Load(path string, options ...Option) (*Model, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("onnx: %w", err)
+	}
+	m, err := load(data, &source{folder: filepath.Dir(path)}, options)
+	if err != nil {
+		return nil, fmt.Errorf("onnx: %s: %w", path, err)
+	}
+	return m, nil
+}
+
+// Read is [Load] for a model in memory, which can have no external data. It keeps no part of data.
+func Read(data []byte, options ...Option) (*Model, error) {
+	m, err := load(data, new(source), options)
+	if err != nil {
+		return nil, fmt.Errorf("onnx: %w", err)
+	}
+	return m, nil
+}
+
+func load(data []byte, from *source, options []Option) (*Model, error) {
+	decoded, err := proto.DecodeModel(data)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	settings := program.Settings{Read: from.read}
+	for _, o := range options {
+		settings.Float16 = settings.Float16 || o.float16
+		if o.device != nil {
+			settings.Device = o.device
+		}
+	}
+	p, err := program.Link(decoded, settings)
+	if err != nil {
+		return nil, err
+	}
+	return newModel(decoded.Graph, p, settings.Device), nil
+}

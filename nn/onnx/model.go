@@ -1,0 +1,117 @@
+package onnx
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/weft/weft/backends"
+	"github.com/weft/weft/internal/handle"
+	"github.com/weft/weft/nn/onnx/internal/program"
+	"github.com/weft/weft/nn/onnx/internal/proto"
+	"github.com/weft/weft/tensor"
+)
+
+// Model is a loaded model. It is safe to use from many goroutines, which share its weights and its plans.
+type Model struct {
+	inputs, outputs []Port
+	program         *program.Program
+	compiled        *tensor.Compiled[func([]tensor.Any) ([]tensor.Any, error)]
+	device          *backends.Device
+	// readsData is set once the model has needed a value that follows from its inputs, for a shape or a branch.
+	readsData atomic.Bool
+}
+
+func newModel(g *proto.Graph, p *program.Program, device *backends.Device) *Model {
+	m := &Model{program: p, compiled: tensor.NewCompiled(p.Run), device: device}
+	for _, v := range g.Inputs {
+		m.inputs = append(m.inputs, portOf(v))
+	}
+	for _, v := range g.Outputs {
+		m.outputs = append(m.outputs, portOf(v))
+	}
+	return m
+}
+
+// Inputs returns the inputs that [Model.Run] needs. It also takes those that have an initializer as their default.
+func (m *Model) Inputs() (ports []Port) {
+	for i, p := range m.inputs {
+		if !m.program.HasDefault(i) {
+			ports = append(ports, p.clone())
+		}
+	}
+	return ports
+}
+
+// Outputs returns what [Model.Run] gives.
+func (m *Model) Outputs() (ports []Port) {
+	for _, p := range m.outputs {
+		ports = append(ports, p.clone())
+	}
+	return ports
+}
+
+// Run returns the model's outputs by name. They are lazy, like any tensor, and are on the model's device.
+// The first run with a set of input shapes compiles a plan, and later ones replay it. A model whose shapes
+// or branches depend on the values of its inputs is built anew in each run, and evaluated as far as those.
+func (m *Model) Run(inputs map[string]tensor.Any) (map[string]tensor.Any, error) {
+	if m == nil || m.program == nil {
+		return nil, fmt.Errorf("onnx: %w: the model has not been loaded", tensor.ErrArgument)
+	}
+	args, err := m.arguments(inputs)
+	if err != nil {
+		return nil, fmt.Errorf("onnx: %w", err)
+	}
+	results, err := m.run(args)
+	if err != nil {
+		return nil, fmt.Errorf("onnx: %w", err)
+	}
+	outputs := make(map[string]tensor.Any, len(results))
+	for i, p := range m.outputs {
+		outputs[p.Name] = results[i]
+	}
+	return outputs, nil
+}
+
+func (m *Model) run(args []tensor.Any) ([]tensor.Any, error) {
+	if m.readsData.Load() {
+		return m.program.Run(args)
+	}
+	results, err := m.compiled.Func(args)
+	if errors.Is(err, tensor.ErrTraced) {
+		results, err = m.program.Run(args)
+		m.readsData.Store(err == nil) // it fails again inside a caller's own compiled function
+	}
+	return results, err
+}
+
+// arguments checks the inputs, and returns them in the graph's order and on the model's device.
+func (m *Model) arguments(inputs map[string]tensor.Any) ([]tensor.Any, error) {
+	for name := range inputs {
+		if !slices.ContainsFunc(m.inputs, func(p Port) bool { return p.Name == name }) {
+			return nil, fmt.Errorf("%w: there is no input %q; the model takes %v", tensor.ErrArgument, name, m.Inputs())
+		}
+	}
+	args, symbols := make([]tensor.Any, len(m.inputs)), map[string]binding{}
+	for i, p := range m.inputs {
+		t, given := inputs[p.Name]
+		if !given {
+			if m.program.HasDefault(i) {
+				continue
+			}
+			return nil, fmt.Errorf("%w: the input %q is missing; the model takes %v", tensor.ErrArgument, p.Name, m.Inputs())
+		}
+		err := handle.NodeOf(t).Err()
+		if err == nil {
+			err = p.check(t, symbols)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("input %q: %w", p.Name, err)
+		}
+		if args[i] = t; m.device != nil {
+			args[i] = tensor.Move(t, m.device)
+		}
+	}
+	return args, nil
+}
