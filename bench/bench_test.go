@@ -24,7 +24,13 @@ import (
 
 // TestMain lets this binary stand in for Python: an "eager" that takes a second a call, an "ort"
 // that fails, and a crash on any workload named "crash".
+// It is also the child of the experiments that need one.
 func TestMain(m *testing.M) {
+	shrinkModels()
+	if slices.Contains(os.Args, "-child") {
+		main()
+		return
+	}
 	if len(os.Args) < 2 || !strings.HasSuffix(os.Args[1], "main.py") {
 		os.Exit(m.Run())
 	}
@@ -107,7 +113,7 @@ func TestTablesUseTestedKinds(t *testing.T) {
 	for _, gpu := range []bool{false, true} {
 		names := map[string]bool{}
 		for _, r := range slices.Concat(rows(gpu), sweep(gpu)) {
-			assert.True(t, tested[r.Kind], r.Name)
+			assert.True(t, tested[r.Kind] || isModel(r.workload), r.Name)
 			assert.False(t, names[r.Name], "two rows are named %s", r.Name)
 			names[r.Name] = true
 		}

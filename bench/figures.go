@@ -44,8 +44,13 @@ var experiments = []experiment{
 	{"video_stream", videoStream},
 }
 
-func runFigures(o options, dev *backends.Device, names []string, out io.Writer) error {
-	chosen, err := choose(experiments, func(e experiment) string { return e.name }, names)
+func runFigures(o options, dev *backends.Device, names []string, out, stderr io.Writer) error {
+	r, err := newRunner(o, dev, stderr)
+	if err != nil {
+		return err
+	}
+	defer r.close()
+	chosen, err := choose(slices.Concat(experiments, r.modelExperiments()), func(e experiment) string { return e.name }, names)
 	if err != nil {
 		return err
 	}
@@ -56,6 +61,9 @@ func runFigures(o options, dev *backends.Device, names []string, out io.Writer) 
 			continue
 		}
 		figures, err := e.run(dev)
+		if r.leftOut(err) {
+			continue
+		}
 		if err != nil {
 			if failures++; o.json {
 				printJSON(out, map[string]string{"figure": e.name, "error": err.Error()})

@@ -4,6 +4,7 @@
 //	go run ./bench -device cuda -peers chain softmax     # two of them, beside PyTorch
 //	go run ./bench -peers -sweep matmul                  # the sweep's matrix products
 //	go run ./bench -figures                              # latencies and memory
+//	go run ./bench -peers -models /tmp/models minilm     # a model, through nn and through ONNX
 //
 // A time is the median of warm batches, each of which ends when the device has finished. Inputs
 // are random and already on the device, and every call computes its whole result again. The ratio
@@ -13,6 +14,11 @@
 // The peers need a Python with torch, and on the CPU also onnx, onnxruntime and a C++ compiler.
 // The Go peers run too when the command is given in the repository's root. They have columns of
 // their own, and no part in the ratio.
+//
+// The models have seeded random weights. A Python with torch, torchvision, transformers and onnx
+// writes them, an ONNX export, and the result that Weft must give. With -models those files are
+// kept, and later runs on any device need no Python. Without either, a run with no names and no
+// peers leaves the models out.
 package main
 
 import (
@@ -32,8 +38,10 @@ import (
 
 type options struct {
 	device, python, goEnv, with, savedPath string
+	models, child                          string
 	threads, rounds                        int
 	json, peers, sweep, figures, list      bool
+	unnamed                                bool // no row or figure was named, so all are run
 }
 
 func main() {
@@ -59,6 +67,8 @@ func run(args []string, stdout, stderr io.Writer) error {
 	flags.StringVar(&o.with, "with", "", fmt.Sprintf("time only these `peers`, separated by commas: on the CPU %v, on a GPU %v",
 		slices.Concat(pythonPeersOnCPU, goPeers), pythonPeersOnGPU))
 	flags.StringVar(&o.savedPath, "saved", "", "for tuning: reuse the peers' times in this JSON `file`, and add those that it lacks")
+	flags.StringVar(&o.models, "models", "", "keep the models' weights and exports in this `folder`, so that later runs need no Python")
+	flags.StringVar(&o.child, "child", "", "used by -figures: be the fresh process of this `experiment`")
 	names, err := cli.Parse(flags, args)
 	switch {
 	case errors.Is(err, flag.ErrHelp):
@@ -70,6 +80,7 @@ func run(args []string, stdout, stderr io.Writer) error {
 		return errors.New("-threads and -rounds must be at least 1")
 	}
 	o.peers = o.peers || o.with != "" || o.savedPath != ""
+	o.unnamed = len(names) == 0
 
 	var settings []backends.Option // with none, "cpu" is the default CPU, which most programs use
 	if o.threads != runtime.GOMAXPROCS(0) {
@@ -80,8 +91,11 @@ func run(args []string, stdout, stderr io.Writer) error {
 		return err
 	}
 	defer dev.Close()
-	if o.figures {
-		return runFigures(o, dev, names, stdout)
+	switch {
+	case o.child != "":
+		return runChild(o, dev, names, stdout)
+	case o.figures:
+		return runFigures(o, dev, names, stdout, stderr)
 	}
 	all := rows(isGPU(dev))
 	if o.sweep {

@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,14 +43,14 @@ type peerProgram struct {
 	replies  *json.Decoder
 }
 
-// choosePeers returns the programs for the peers that the options name. Files go in scratch.
-func choosePeers(o options, device string, gpu bool, scratch string, stderr io.Writer) ([]*peerProgram, error) {
+// choosePeers returns the programs for the peers that the options name. Script is Python's.
+func choosePeers(o options, device string, gpu bool, script string, stderr io.Writer) ([]*peerProgram, error) {
 	if gpu && !strings.HasPrefix(device, "cuda") {
 		device = "cuda" // another driver for the same GPU is measured against the same peers
 	}
 	python := &peerProgram{
 		peers:   pick(gpu, pythonPeersOnCPU, pythonPeersOnGPU),
-		command: []string{o.python, filepath.Join(scratch, "pypeers", "main.py")},
+		command: []string{o.python, script, "--models", o.models},
 	}
 	golang := &peerProgram{
 		peers:   pick(gpu, goPeers, nil),
@@ -80,7 +79,7 @@ func choosePeers(o options, device string, gpu bool, scratch string, stderr io.W
 			programs = append(programs, p)
 		}
 	}
-	return programs, os.CopyFS(scratch, scripts)
+	return programs, nil
 }
 
 func (p *peerProgram) start() (err error) {

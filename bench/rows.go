@@ -2,6 +2,7 @@ package main
 
 import (
 	"math"
+	"slices"
 
 	"github.com/weft/weft/bench/internal/protocol"
 )
@@ -46,7 +47,7 @@ func rows(gpu bool) []row {
 		row{as(half, conv{in: 64, out: 64, size: 56, taps: 3}.workload("conv2d", n(1, 32))), need(1.1, 0.9)},
 		row{as(half, attend{heads: n(12, 16), queries: n(512, 2048), keys: n(512, 2048), size: 64}.workload("attention", n(1, 8))), need(1.1, 0.9)},
 	)
-	return append(all, mediaRows(gpu)...)
+	return slices.Concat(all, mediaRows(gpu), modelRows(gpu))
 }
 
 func pick[T any](gpu bool, onCPU, onGPU T) T {

@@ -1,11 +1,15 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/weft/weft/backends"
@@ -38,24 +42,50 @@ type runner struct {
 	gpu      bool
 	programs []*peerProgram
 	saved    *saved
+	files    *modelFiles
+	scratch  string // a folder for the scripts, and for models that are not kept
+	stderr   io.Writer
+}
+
+// newRunner returns a runner that has started nothing yet. It must be closed.
+func newRunner(o options, dev *backends.Device, stderr io.Writer) (*runner, error) {
+	scratch, err := os.MkdirTemp("", "weft-bench-")
+	if err != nil {
+		return nil, err
+	}
+	o.models = cmp.Or(o.models, filepath.Join(scratch, "models"))
+	r := &runner{options: o, dev: dev, gpu: isGPU(dev), stderr: stderr, scratch: scratch, saved: &saved{Rows: map[string]savedRow{}}}
+	r.files = &modelFiles{folder: o.models, writer: []string{o.python, r.script("networks.py")}, failed: map[string]error{}}
+	if err := os.CopyFS(scratch, scripts); err != nil {
+		r.close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *runner) close() {
+	r.stopPeers()
+	_ = os.RemoveAll(r.scratch) // it is a temporary folder
+}
+
+func (r *runner) script(name string) string { return filepath.Join(r.scratch, "pypeers", name) }
+
+func (r *runner) machine() string {
+	return r.dev.Info().Name + pick(r.gpu, fmt.Sprintf(", %d threads", r.threads), "")
 }
 
 // runRows measures and prints the rows. One that fails does not stop the rest.
 func runRows(o options, dev *backends.Device, chosen []row, stdout, stderr io.Writer) error {
-	r := &runner{options: o, dev: dev, gpu: isGPU(dev), saved: &saved{Rows: map[string]savedRow{}}}
-	machine := dev.Info().Name + pick(r.gpu, fmt.Sprintf(", %d threads", o.threads), "")
-	fmt.Fprintf(stderr, "%s: %s\n", dev.Info().ID, machine)
-	if o.peers {
-		scratch, err := os.MkdirTemp("", "weft-bench-")
-		if err != nil {
-			return err
-		}
-		defer os.RemoveAll(scratch)
-		defer r.stopPeers()
-		if err := r.startPeers(chosen, machine, scratch, stderr); err != nil {
-			return err
-		}
+	r, err := newRunner(o, dev, stderr)
+	if err != nil {
+		return err
 	}
+	defer r.close()
+	fmt.Fprintf(stderr, "%s: %s\n", dev.Info().ID, r.machine())
+	if err := r.prepare(chosen); err != nil {
+		return err
+	}
+	chosen = slices.DeleteFunc(slices.Clone(chosen), func(row row) bool { return r.leftOut(r.files.check(row.workload)) })
 
 	out, failures := newReport(stdout, o, chosen, r.programs), 0
 	for _, row := range chosen {
@@ -76,23 +106,36 @@ func runRows(o options, dev *backends.Device, chosen []row, stdout, stderr io.Wr
 	return nil
 }
 
-// startPeers has the peers prepare for the rows whose times are not saved.
-func (r *runner) startPeers(chosen []row, machine, scratch string, stderr io.Writer) (err error) {
-	if r.programs, err = choosePeers(r.options, r.dev.Info().ID, r.gpu, scratch, stderr); err != nil {
-		return err
+// leftOut reports whether an error is one to pass over, and if so says what is missing. Weft's own
+// table must run with Go alone.
+func (r *runner) leftOut(err error) bool {
+	if !r.unnamed || r.peers || !errors.Is(err, errNoFiles) {
+		return false
 	}
-	if r.savedPath != "" {
-		if r.saved, err = loadSaved(r.savedPath, machine); err != nil {
+	reason, _, _ := strings.Cut(err.Error(), "\n")
+	fmt.Fprintln(r.stderr, "left out:", reason)
+	return true
+}
+
+// prepare writes the rows' models, and has any peers get ready for those whose times are not saved.
+func (r *runner) prepare(chosen []row) (err error) {
+	var workloads []workload
+	for _, row := range chosen {
+		workloads = append(workloads, row.workload)
+	}
+	if r.peers {
+		if r.programs, err = choosePeers(r.options, r.dev.Info().ID, r.gpu, r.script("main.py"), r.stderr); err != nil {
 			return err
 		}
 	}
-	var workloads []workload
-	for _, row := range chosen {
-		if r.saved.times(row.workload) == nil {
-			workloads = append(workloads, row.workload)
+	if r.savedPath != "" {
+		if r.saved, err = loadSaved(r.savedPath, r.machine()); err != nil {
+			return err
 		}
 	}
-	if len(workloads) == 0 {
+	r.files.write(workloads, r.stderr)
+	workloads = slices.DeleteFunc(workloads, func(w workload) bool { return r.saved.times(w) != nil || r.files.check(w) != nil })
+	if !r.peers || len(workloads) == 0 {
 		return nil
 	}
 	for _, p := range r.programs {
@@ -100,12 +143,12 @@ func (r *runner) startPeers(chosen []row, machine, scratch string, stderr io.Wri
 		if err != nil {
 			return fmt.Errorf("starting the peers %v (choose others with -with, or a Python with -python): %w", p.peers, err)
 		}
-		fmt.Fprintln(stderr, reply.About)
+		fmt.Fprintln(r.stderr, reply.About)
 	}
 	if r.gpu && r.saved.Limits == nil {
 		reply, err := r.programs[0].ask(protocol.Request{Do: protocol.Limits})
 		if err != nil {
-			fmt.Fprintln(stderr, "the GPU's limits are unknown:", err)
+			fmt.Fprintln(r.stderr, "the GPU's limits are unknown:", err)
 		}
 		r.saved.Limits = reply.Limits
 	}
@@ -118,9 +161,16 @@ func (r *runner) stopPeers() {
 	}
 }
 
+func (r *runner) newTrial(w workload) (*trial, error) {
+	if isModel(w) {
+		return newModelTrial(w, r.dev, r.files)
+	}
+	return newTrial(w, r.dev)
+}
+
 func (r *runner) measure(row row) result {
 	res := result{Workload: row.Name, Peers: r.saved.times(row.workload), Failed: map[string]string{}}
-	t, err := newTrial(row.workload, r.dev)
+	t, err := r.newTrial(row.workload)
 	if err != nil {
 		res.Error = err.Error()
 		return res
@@ -146,6 +196,9 @@ func (r *runner) measure(row row) result {
 		} else {
 			res.Peers[c.name] = c.microseconds()
 		}
+	}
+	if r.gpu && len(res.Failed) > 0 {
+		r.stopPeers() // a failed capture or kernel can spoil CUDA for the rest of a process
 	}
 	if weft.err == nil {
 		weft.err = t.check()
@@ -173,8 +226,8 @@ func (r *runner) measure(row row) result {
 // workload, whichever take longer, and names that limit. It returns 0 if it does not know.
 // The CPU is measured beside each row, since its load changes; a GPU is measured by the peers.
 func (r *runner) floor(w workload, outputBytes int) (seconds float64, what string) {
-	if w.Kind == "tiny" || r.json && !r.peers {
-		return 0, "" // tiny measures overhead, and plain JSON gives the time alone
+	if w.Kind == "tiny" || isModel(w) || r.json && !r.peers {
+		return 0, "" // tiny measures overhead, a model has no one limit, and plain JSON gives the time alone
 	}
 	bytes, work := inputBytes(w)+outputBytes, operations(w)
 	bandwidth, peak := r.saved.Limits["bytes"], r.saved.Limits[w.DType]

@@ -68,6 +68,9 @@ func (s *server) answer(r protocol.Request) (reply protocol.Reply) {
 	case protocol.Prepare:
 		reply.About = about()
 	case protocol.Load:
+		if len(r.Workloads[0].Inputs) == 0 {
+			break // a whole model, which these libraries have no part in
+		}
 		s.calls, reply.Failed = map[string]call{}, map[string]string{}
 		inputs := makeInputs(r.Workloads[0])
 		for _, name := range s.names {

@@ -14,24 +14,27 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import media
 import torch
 import torch._inductor.config
 from torch.nn.attention import SDPBackend, sdpa_kernel
-from workloads import Model, Workload, make_inputs
+from workloads import GENERATOR, NETWORKS, Model, Workload, make_inputs
 
 Call = Callable[[], Any]
+Makers = dict[str, Callable[[], Call]]
 Reply = dict[str, Any]
 
 
 class Peers:
-    def __init__(self, device: str, threads: int, names: list[str]) -> None:
-        self.device, self.threads, self.names = device, threads, names
+    def __init__(self, device: str, threads: int, names: list[str], models: Path) -> None:
+        self.device, self.threads, self.names, self.models = device, threads, names, models
         self.gpu = device != "cpu"
         self.calls: dict[str, Call] = {}
-        self.model: Model | None = None  # keeps the inputs, of which a CUDA graph has only the addresses
+        self.kept: Any = None  # the weights and inputs, of which a CUDA graph has only the addresses
+        self.loaded: tuple[Any, Reply] = None, {}  # the work that is ready, and the reply that said so
         self.settings = contextlib.ExitStack()  # those that last for one workload
         torch.set_num_threads(threads)
         torch.set_grad_enabled(False)
@@ -39,7 +42,6 @@ class Peers:
         torch.backends.cudnn.allow_tf32 = False
         torch.backends.cudnn.benchmark = True
         torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
-        torch._inductor.config.freezing = not self.gpu  # packs the weights
         # A choice of kernel that was tuned while other processes shared the device must not be kept.
         torch._inductor.config.autotune_local_cache = False
         torch._inductor.config.compile_threads = 1  # no pool of workers that outlives the compilation
@@ -52,7 +54,8 @@ class Peers:
             if not self.gpu:
                 about.append(f"compiling for {vector_isa()}")
             # The back end of attention is chosen by timing, which needs the device to itself.
-            self.compile_ahead([w for w in workloads if w["kind"] not in ("tiny", "attention", *media.UNCOMPILED)])
+            skipped = "tiny", "attention", GENERATOR, *media.UNCOMPILED
+            self.compile_ahead(list({identity(w): w for w in workloads if w["kind"] not in skipped}.values()))
         if "ort" in self.names:
             import onnx_peer
 
@@ -66,17 +69,63 @@ class Peers:
             return
         with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
             for w in workloads:
-                pool.submit(compile_only, self.device, self.threads, w)
+                pool.submit(compile_only, self.device, self.threads, self.models, w)
 
     def load(self, w: Workload) -> Reply:
-        self.calls, self.model = {}, None
+        if self.loaded[0] == identity(w):  # the two rows of a model share one compilation
+            return self.loaded[1]
+        self.calls, self.kept, self.loaded = {}, None, (None, {})
         self.settings.close()
         torch.compiler.reset()
         gc.collect()
         if self.gpu:
             torch.cuda.empty_cache()
+        network = w["kind"] in NETWORKS
+        torch._inductor.config.freezing = network or not self.gpu  # packs the weights, and folds batch norms
+        makers, wants = self.network(w) if network else self.formula(w)
+
+        failed = {}
+        for name in filter(makers.__contains__, self.names):
+            try:
+                call = makers[name]()
+                require_close(torch.as_tensor(call()), wants[name])
+                self.calls[name] = call
+            except Exception as error:
+                failed[name] = describe(error)
+        self.loaded = identity(w), {"ready": list(self.calls), "failed": failed}
+        return self.loaded[1]
+
+    def network(self, w: Workload) -> tuple[Makers, dict[str, Any]]:
+        """Returns the peers of a model, and the result that each should give."""
+        import networks
+
+        model, inputs, want = self.kept = networks.read(self.models, w["kind"], self.device, w["dtype"])
+        model.tune()
+        eager = functools.partial(model, *inputs)
+        if w["kind"] == GENERATOR:
+            return {"eager": lambda: eager}, {"eager": want}
+
+        def ort() -> Call:
+            import onnx_peer
+
+            feeds = {name: x.numpy() for name, x in zip(model.input_names, inputs, strict=True)}
+            return onnx_peer.bind(str(self.models / f"{w['kind']}.onnx"), feeds, want.numpy(), self.threads)
+
+        compiled = functools.partial(torch.compile(model, dynamic=False), *inputs)
+        if any("compiled" in name for name in self.names):
+            try:
+                compiled()
+            except Exception as error:  # a peer that is a little slower is a better measure than none
+                print(f"compiling {w['kind']} again without freezing, after {describe(error)}", file=sys.stderr)
+                torch.compiler.reset()
+                torch._inductor.config.freezing = False
+        makers = torch_peers(eager, compiled) | {"ort": ort}
+        return makers, dict.fromkeys(makers, want)
+
+    def formula(self, w: Workload) -> tuple[Makers, dict[str, Any]]:
+        """Returns the peers of any other workload, and the result that each should give."""
         inputs = make_inputs(w, self.device)
-        self.model = model = Model(w, inputs)
+        self.kept = model = Model(w, inputs)
         eager = functools.partial(model.dense, *model.operands(list(model.arguments)))
         compiled = functools.partial(torch.compile(model, dynamic=False, fullgraph=True), *model.arguments)
         want = eager()
@@ -88,13 +137,7 @@ class Peers:
 
             return onnx_peer.load(w, [x.contiguous().numpy() for x in inputs], want.numpy(), self.threads)
 
-        makers: dict[str, Callable[[], Call]] = {
-            "eager": lambda: eager,
-            "compiled": lambda: compiled,
-            "graph": lambda: replayed(eager),
-            "compiled+graph": lambda: replayed(compiled),
-            "ort": ort,
-        }
+        makers = torch_peers(eager, compiled) | {"ort": ort}
         if w["kind"] == "tiny":  # built anew each call, which rules out a compiled or recorded form
             a, b = inputs
             makers = {"eager": lambda: (lambda: a + b) if self.gpu else (lambda: (a + b).numpy()), "ort": ort}
@@ -107,16 +150,7 @@ class Peers:
             if library in self.names:
                 native, wants[library] = media.library(w["kind"], inputs, self.threads)
                 makers[library] = lambda: native
-
-        failed = {}
-        for name in filter(makers.__contains__, self.names):
-            try:
-                call = makers[name]()
-                require_close(torch.as_tensor(call()), wants[name])
-                self.calls[name] = call
-            except Exception as error:
-                failed[name] = describe(error)
-        return {"ready": list(self.calls), "failed": failed}
+        return makers, wants
 
     def fastest_attention(self, call: Call, want: Any) -> Any:
         """Times each fused back end that takes the call, since PyTorch's own choice is often slower."""
@@ -164,8 +198,22 @@ class Peers:
         raise ValueError(f"unknown request {request['do']}")
 
 
-def compile_only(device: str, threads: int, w: Workload) -> None:
-    Peers(device, threads, ["compiled"]).load(w)
+def identity(w: Workload) -> str:
+    """Returns the work itself, without its name or the way in which Weft is given it."""
+    return json.dumps({**w, "name": None, "onnx": None})
+
+
+def compile_only(device: str, threads: int, models: Path, w: Workload) -> None:
+    Peers(device, threads, ["compiled"], models).load(w)
+
+
+def torch_peers(eager: Call, compiled: Call) -> Makers:
+    return {
+        "eager": lambda: eager,
+        "compiled": lambda: compiled,
+        "graph": lambda: replayed(eager),
+        "compiled+graph": lambda: replayed(compiled),
+    }
 
 
 def vector_isa() -> str:
@@ -196,6 +244,8 @@ def require_close(got: Any, want: Any) -> None:
     """Makes sure that a peer does the same work as the others. It is no test of accuracy."""
     if got.shape != want.shape or not got.is_contiguous():
         raise ValueError(f"its result has the shape {tuple(got.shape)} and the strides {got.stride()}")
+    if want.dtype == torch.int64 and not torch.equal(got, want):
+        raise ValueError("its tokens differ from those that were expected")
     if not (got.float() - want.float()).abs().max() <= 0.02 * want.abs().max():
         raise ValueError("its result differs from eager PyTorch's")
 
@@ -220,12 +270,13 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--peers", default="eager")
+    parser.add_argument("--models", type=Path, default=Path(), help="the folder that networks.py wrote")
     args = parser.parse_args()
 
     # Whatever the libraries print goes to the standard error, and leaves the replies whole.
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    peers = Peers(args.device, args.threads, args.peers.split(","))
+    peers = Peers(args.device, args.threads, args.peers.split(","), args.models)
     for line in sys.stdin:
         try:
             reply = peers.answer(json.loads(line))

@@ -101,15 +101,20 @@ def load(w: Workload, inputs: list[Any], like: Any, threads: int) -> Callable[[]
     arguments = [describe(name, array) for name, array in feeds.items()]
     graph = helper.make_graph(g.nodes, w["name"], arguments, [describe(output, like)], g.constants)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=IR_VERSION)
+    return bind(model.SerializeToString(), feeds, like, threads)
+
+
+def bind(model: bytes | str, feeds: dict[str, Any], like: Any, threads: int) -> Callable[[], Any]:
+    """Returns a call that runs a model, or the one in a file, into one array shaped like the one given."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
     result = np.empty_like(like)
     binding = session.io_binding()
     for name, array in feeds.items():
         binding.bind_cpu_input(name, array)
-    binding.bind_output(output, "cpu", 0, result.dtype, result.shape, result.ctypes.data)
+    binding.bind_output(session.get_outputs()[0].name, "cpu", 0, result.dtype, result.shape, result.ctypes.data)
 
     def call() -> Any:
         session.run_with_iobinding(binding)

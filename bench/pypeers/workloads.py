@@ -11,6 +11,10 @@ import torch
 import torch.nn.functional as F
 
 EPSILON = 1e-5
+# The kinds that are whole models. The shapes of the one that generates text change with each token,
+# so it is not exported, compiled or recorded.
+GENERATOR = "distilgpt2"
+NETWORKS = "resnet18", "minilm", GENERATOR
 
 
 class Input(TypedDict):
@@ -31,6 +35,7 @@ class Workload(TypedDict):
     dilation: int
     groups: int
     causal: bool
+    onnx: bool
 
 
 def make_inputs(w: Workload, device: str) -> list[Any]:

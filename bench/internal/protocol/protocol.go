@@ -8,9 +8,9 @@ package protocol
 // Workload defines one piece of work for every side. Its result is dense and row-major.
 type Workload struct {
 	Name   string  `json:"name"`
-	Kind   string  `json:"kind"`  // the formula, which each side knows by this name
-	DType  string  `json:"dtype"` // of the inputs
-	Inputs []Input `json:"inputs"`
+	Kind   string  `json:"kind"`   // the formula or the model, which each side knows by this name
+	DType  string  `json:"dtype"`  // of the inputs
+	Inputs []Input `json:"inputs"` // none for a model, whose files hold them
 
 	Axis     int    `json:"axis"`    // of a reduction
 	Stride   int    `json:"stride"`  // of a convolution, as are the next three
@@ -18,6 +18,7 @@ type Workload struct {
 	Dilation int    `json:"dilation"`
 	Groups   int    `json:"groups"`
 	Causal   bool   `json:"causal"` // of attention
+	ONNX     bool   `json:"onnx"`   // of a model: Weft imports its export. The peers do the same either way
 }
 
 // Input is a random operand: normal if it is a float, and uniform if it is an integer.
