@@ -33,6 +33,11 @@ func Open(path string) (*File, error) {
 		return nil, err
 	}
 	defer file.Close()
+	return Map(file)
+}
+
+// Map is [Open] for a file that is open, and that the caller may then close.
+func Map(file *os.File) (*File, error) {
 	info, err := file.Stat()
 	if err != nil {
 		return nil, err

@@ -8,10 +8,11 @@ package onnx
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/weft/weft/backends"
+	"github.com/weft/weft/internal/mapped"
 	"github.com/weft/weft/nn/onnx/internal/op"
 	"github.com/weft/weft/nn/onnx/internal/program"
 	"github.com/weft/weft/nn/onnx/internal/proto"
@@ -41,11 +42,11 @@ func Float16() Option { return Option{float16: true} }
 //
 // Weights are mapped into memory where they can be, so the files must not change while the model is in use.
 func Load(path string, options ...Option) (*Model, error) {
-	data, err := os.ReadFile(path)
+	file, err := mapped.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("onnx: %w", err)
 	}
-	m, err := load(data, &source{folder: filepath.Dir(path)}, options)
+	m, err := load(file.Bytes(), &source{file: file, folder: filepath.Dir(path)}, options)
 	if err != nil {
 		return nil, fmt.Errorf("onnx: %s: %w", path, err)
 	}
@@ -54,7 +55,7 @@ func Load(path string, options ...Option) (*Model, error) {
 
 // Read is [Load] for a model in memory, which can have no external data. It keeps no part of data.
 func Read(data []byte, options ...Option) (*Model, error) {
-	m, err := load(data, new(source), options)
+	m, err := load(data, &source{file: mapped.Of(nil)}, options)
 	if err != nil {
 		return nil, fmt.Errorf("onnx: %w", err)
 	}
@@ -62,6 +63,7 @@ func Read(data []byte, options ...Option) (*Model, error) {
 }
 
 func load(data []byte, from *source, options []Option) (*Model, error) {
+	defer runtime.KeepAlive(from) // which data may be mapped by
 	decoded, err := proto.DecodeModel(data)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalid, err)

@@ -1,21 +1,94 @@
 package onnx
 
 import (
+	"cmp"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
 
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/handle"
+	"github.com/weft/weft/internal/mapped"
 	"github.com/weft/weft/nn/onnx/internal/proto"
-	"github.com/weft/weft/tensor"
 )
 
 // source is where the elements of a model's tensors are.
-type source struct{ folder string }
+type source struct {
+	file     *mapped.File // the model's; data from anywhere else is copied
+	folder   string       // empty if there can be no external data
+	external map[string]*mapped.File
+}
 
 func (s *source) read(t *proto.Tensor) (*graph.Node, error) {
-	if t.External != nil {
-		return nil, fmt.Errorf("%w: external data", ErrUnsupported)
+	like := graph.Const(t.Type.DType(), 0, t.Shape)
+	if like.Err() != nil {
+		return nil, fmt.Errorf("%w: no tensor has the shape %v", ErrInvalid, t.Shape)
 	}
-	n := handle.NodeOf(tensor.FromBytes(t.Type.DType(), t.Data, t.Shape...))
+	file, data := s.file, t.Data
+	if t.External != nil {
+		var err error
+		if file, err = s.open(t.External["location"]); err != nil {
+			return nil, err
+		}
+		if data, err = part(file.Bytes(), t.External, like.Bytes()); err != nil {
+			return nil, err
+		}
+	}
+	if len(data) != like.Bytes() {
+		return nil, fmt.Errorf("%w: %v of shape %v takes %d bytes, not %d", ErrInvalid, t.Type, like.Shape(), like.Bytes(), len(data))
+	}
+	n := handle.NodeOf(file.Tensor(like.DType(), like.Shape(), data))
 	return n, n.Err()
+}
+
+// open returns a file of external data. The model names it, so nothing outside the folder may be reached.
+func (s *source) open(location string) (*mapped.File, error) {
+	if known := s.external[location]; known != nil {
+		return known, nil
+	}
+	if s.folder == "" {
+		return nil, fmt.Errorf("%w: external data in a model that has no folder; use Load", ErrUnsupported)
+	}
+	if !filepath.IsLocal(location) {
+		return nil, fmt.Errorf("%w: the external data %q is not beneath the model's folder", ErrInvalid, location)
+	}
+	file, err := mapBeneath(s.folder, location)
+	if err != nil {
+		return nil, fmt.Errorf("external data, which must be beneath the model's folder: %w", err)
+	}
+	if s.external == nil {
+		s.external = map[string]*mapped.File{}
+	}
+	s.external[location] = file
+	return file, nil
+}
+
+func mapBeneath(folder, name string) (*mapped.File, error) {
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	if info, err := root.Stat(name); err == nil && !info.Mode().IsRegular() { // opening a pipe would block
+		return nil, fmt.Errorf("%s is not a regular file", name)
+	}
+	file, err := root.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return mapped.Map(file)
+}
+
+// part returns the bytes that a tensor's entries select, which are size unless they say otherwise.
+func part(data []byte, entries map[string]string, size int) ([]byte, error) {
+	offsetText, lengthText := cmp.Or(entries["offset"], "0"), cmp.Or(entries["length"], strconv.Itoa(size))
+	offset, badOffset := strconv.Atoi(offsetText)
+	length, badLength := strconv.Atoi(lengthText)
+	if badOffset != nil || badLength != nil || offset < 0 || length < 0 || length > len(data)-offset {
+		return nil, fmt.Errorf("%w: %q has %d bytes, so none of length %q at offset %q",
+			ErrInvalid, entries["location"], len(data), lengthText, offsetText)
+	}
+	return data[offset : offset+length], nil
 }

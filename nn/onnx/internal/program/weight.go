@@ -52,7 +52,7 @@ func constantOf(attributes map[string]any) (*proto.Tensor, error) {
 	if len(attributes) != 1 {
 		return nil, fmt.Errorf("%w: it has %d attributes, not one", op.ErrInvalid, len(attributes))
 	}
-	t := &proto.Tensor{Type: stringType, Offset: -1}
+	t := &proto.Tensor{Type: stringType}
 	for _, given := range attributes {
 		switch v := given.(type) {
 		case *proto.Tensor:

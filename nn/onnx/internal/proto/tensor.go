@@ -40,10 +40,8 @@ type Tensor struct {
 	Name  string
 	Type  Type
 	Shape []int
-	// Data is the elements, little-endian.
+	// Data is the elements, little-endian. Raw data is a part of the decoded bytes.
 	Data []byte
-	// Offset is where Data lies among the decoded bytes, or -1 if it was put together from numbers.
-	Offset int
 	// External, if the data is in another file, has its "location", and perhaps an "offset" and a "length".
 	External map[string]string
 }
@@ -56,7 +54,7 @@ func DecodeTensor(data []byte) (*Tensor, error) {
 }
 
 func (f field) tensor() *Tensor {
-	t, external := &Tensor{Offset: -1}, map[string]string{}
+	t, external := new(Tensor), map[string]string{}
 	var integers []uint64
 	var floats []byte
 	for f := range f.fields() {
@@ -73,7 +71,6 @@ func (f field) tensor() *Tensor {
 			t.Name = f.string()
 		case 9:
 			t.Data = f.bytes()
-			t.Offset = f.capacity - cap(t.Data)
 		case 13:
 			f.addEntry(external)
 		case 14:
@@ -83,7 +80,7 @@ func (f field) tensor() *Tensor {
 		}
 	}
 	if len(t.Data) == 0 {
-		t.Data, t.Offset = floats, -1
+		t.Data = floats
 		for _, v := range integers { // which are the bits of a 16-bit float
 			for i := range t.Type.DType().Size() {
 				t.Data = append(t.Data, byte(v>>(8*i)))

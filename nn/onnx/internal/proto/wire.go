@@ -17,8 +17,6 @@ const deepest = 100
 type decoder struct {
 	err   error
 	depth int
-	// capacity is that of the whole, so that the capacity of a part tells where it starts.
-	capacity int
 }
 
 func (d *decoder) fail(err error) {
@@ -37,7 +35,7 @@ type field struct {
 
 // root returns a field that holds the outermost message.
 func root(data []byte) field {
-	return field{&decoder{capacity: cap(data)}, 0, protowire.BytesType, data}
+	return field{new(decoder), 0, protowire.BytesType, data}
 }
 
 // fields visits those of the message in f.
