@@ -2,7 +2,9 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,19 +24,23 @@ type format struct {
 // formats holds the file types by extension.
 var formats = map[string]format{
 	".npy":  single(loadNPY, saveNPY),
-	".npz":  {loadNPZ, saveNPZ},
 	".png":  single(loadPicture, savePicture),
 	".jpg":  single(loadPicture, savePicture),
 	".jpeg": single(loadPicture, savePicture),
 	".wav":  single(loadWAV, saveWAV),
 	".y4m":  {loadY4M, saveY4M},
 	".cube": {load: loadCube},
+
+	".npz":         archives[".npz"].format(),
+	".safetensors": archives[".safetensors"].format(),
 }
+
+func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
 
 func extensions() string { return strings.Join(slices.Sorted(maps.Keys(formats)), ", ") }
 
 func formatOf(path string) (format, error) {
-	f, ok := formats[strings.ToLower(filepath.Ext(path))]
+	f, ok := formats[extension(path)]
 	if !ok {
 		return f, usagef("cannot tell the type of %q: the extensions are %s", path, extensions())
 	}
@@ -63,36 +69,17 @@ func single(load func(*job, string) (tensor.Any, error), save func(*job, string,
 func loadNPY(_ *job, path string) (tensor.Any, error) { return npy.Load(path) }
 func saveNPY(_ *job, path string, t tensor.Any) error { return npy.Save(path, t) }
 
-// loadNPZ needs no name if the archive holds one array.
-func loadNPZ(_ *job, path, name string) ([]tensor.Any, error) {
-	arrays, err := npy.LoadNPZ(path)
+// withFile opens a file for read, and names it in the errors.
+func withFile(path string, read func(io.Reader) error) error {
+	file, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	names := slices.Sorted(maps.Keys(arrays))
-	if name == "" && len(names) == 1 {
-		name = names[0]
+	defer file.Close()
+	if err := read(file); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
 	}
-	switch t, ok := arrays[name]; {
-	case ok:
-		return []tensor.Any{t}, nil
-	case len(names) == 0:
-		return nil, fmt.Errorf("%s holds no arrays", path)
-	}
-	return nil, fmt.Errorf("%s holds %s: choose one, as in %s:%s", path, strings.Join(names, ", "), path, names[0])
-}
-
-// saveNPZ names the results as the kernel does, or else as np.savez names those that have no name.
-func saveNPZ(j *job, path string, results []tensor.Any) error {
-	named := map[string]tensor.Any{}
-	for i, t := range results {
-		if len(results) == len(j.kernel.Outputs) {
-			named[j.kernel.Outputs[i]] = t
-		} else {
-			named[fmt.Sprintf("arr_%d", i)] = t
-		}
-	}
-	return npy.SaveNPZ(path, named)
+	return nil
 }
 
 // splitInput separates FILE:NAME. A colon that does not follow an extension is part of the path.

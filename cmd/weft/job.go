@@ -3,9 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/weft/weft/backends"
 	"github.com/weft/weft/internal/dtype"
@@ -36,7 +34,7 @@ func (j *job) claimFileParams(words []string) {
 	j.fileParams = map[string]string{}
 	for _, word := range words {
 		path, _ := splitInput(word)
-		for _, name := range fileParams[strings.ToLower(filepath.Ext(path))] {
+		for _, name := range fileParams[extension(path)] {
 			if value, ok := j.params[name]; ok {
 				j.fileParams[name] = fmt.Sprint(value)
 			}
@@ -88,7 +86,7 @@ func (j *job) loadState() error {
 		return nil
 	}
 	if !isArray(word) {
-		return usagef("a state is in a .npy or a .npz, not %q", word)
+		return usagef("a state is in a .npy, a .npz or a .safetensors, not %q", word)
 	}
 	state, err := j.load(word)
 	if err != nil {
@@ -104,8 +102,8 @@ func (j *job) loadState() error {
 
 func isArray(word string) bool {
 	path, _ := splitInput(word)
-	extension := strings.ToLower(filepath.Ext(path))
-	return extension == ".npy" || extension == ".npz"
+	_, isArchive := archives[extension(path)]
+	return isArchive || extension(path) == ".npy"
 }
 
 // run returns the kernel's results, evaluated.

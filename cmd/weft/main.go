@@ -1,8 +1,10 @@
-// Weft lists devices and kernels, runs a kernel on files, and tests or tunes a device.
+// Weft lists devices and kernels, runs a kernel or a model on files, describes files, and tests or tunes a device.
 //
 //	weft devices [-v]
 //	weft kernels
 //	weft op NAME INPUT... [key=value ...] -o OUT [--device D]
+//	weft run MODEL.onnx NAME=INPUT... -o OUT [--device D]
+//	weft info FILE...
 //	weft selftest [--device D] [PATTERN]
 //	weft tune [--device D] [--tf32] [PROBLEM ...]
 //
@@ -21,6 +23,7 @@ import (
 	_ "github.com/weft/weft/backends/all"
 	"github.com/weft/weft/internal/cli"
 	"github.com/weft/weft/ops"
+	"github.com/weft/weft/tensor"
 )
 
 // action does a command's work, given the words of the line that are not flags.
@@ -37,6 +40,8 @@ var commands = []command{
 	{"devices", " [-v]", "List the devices, the best first, and say why a back end has none", "", declareDevices},
 	{"kernels", "", "List the kernels that op can run, one name a line", "", withoutArguments(listKernels)},
 	{"op", " NAME INPUT... [key=value ...] -o OUT [--device D]", "Run a kernel on files", opDetails(), declareOp},
+	{"run", " MODEL.onnx NAME=INPUT... -o OUT [--device D]", "Run an ONNX model on files", runDetails, declareRun},
+	{"info", " FILE...", "Describe a model, a tensor file or a media file", infoDetails(), declareInfo},
 	{"selftest", " [--device D] [PATTERN]", "Run the conformance suite on a device", selftestDetails, declareSelftest},
 	{"tune", " [--device D] [--tf32] [PROBLEM ...]", "Find the fastest kernels for a device, and store the choice", tuneDetails, declareTune},
 }
@@ -45,6 +50,17 @@ var commands = []command{
 type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// withoutSource removes from an error the place in this program's source, which would mean nothing to its user.
+func withoutSource(err error) error {
+	located := (*tensor.Error)(nil)
+	if !errors.As(err, &located) || located.File == "" {
+		return err
+	}
+	plain := *located
+	plain.File = ""
+	return errors.New(strings.Replace(err.Error(), located.Error(), plain.Error(), 1))
+}
 
 func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
 

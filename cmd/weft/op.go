@@ -5,10 +5,8 @@ import (
 	"flag"
 	"io"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/weft/weft/backends"
 	"github.com/weft/weft/ops"
@@ -18,9 +16,9 @@ import (
 func opDetails() string {
 	return `
 A file's extension gives its type: ` + extensions() + `.
-FILE.npz:NAME is one array of an archive, and FILE.y4m:0 the first frame of a clip.
+FILE.npz:NAME or FILE.safetensors:NAME is one array of an archive, and FILE.y4m:0 the first frame of a clip.
 A WAV supplies its sample rate, and is written as floats unless encoding=pcm16 or the like is given.
-Several results go to one .npz. state=FILE resumes a stream. A list is written axes=0,2.
+Several results go to one archive. state=FILE resumes a stream. A list is written axes=0,2.
 "weft kernels" lists the kernels, and a wrong input or parameter lists what a kernel takes.
 
 Examples:
@@ -67,7 +65,7 @@ func runOp(name string, words []string, output, stateOutput, device string) erro
 	switch {
 	case outputFormat.save == nil:
 		return usagef("%s is of a type that can only be read", output)
-	case stateOutput != "" && (!j.takes("state") || !strings.EqualFold(filepath.Ext(stateOutput), ".npy")):
+	case stateOutput != "" && (!j.takes("state") || extension(stateOutput) != ".npy"):
 		return usagef("--save-state needs a kernel that streams, and a .npy")
 	}
 	if words, j.params, err = splitWords(words); err != nil {

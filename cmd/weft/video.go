@@ -18,15 +18,13 @@ import (
 	"github.com/weft/weft/tensor"
 )
 
-func loadPicture(j *job, path string) (tensor.Any, error) {
-	file, err := os.Open(path)
+func loadPicture(j *job, path string) (x tensor.Any, err error) {
+	err = withFile(path, func(in io.Reader) (err error) {
+		x, err = picture.ReadAny(in)
+		return err
+	})
 	if err != nil {
 		return nil, err
-	}
-	defer file.Close()
-	x, err := picture.ReadAny(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	j.deep = j.deep || x.DType() != dtype.Uint8
 	return x, nil
