@@ -57,8 +57,12 @@ func read(t *testing.T, path ...string) string {
 func TestAFileIsDownloadedOnce(t *testing.T) {
 	requests := make(chan string, 10)
 	folder := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodHead { // as some mirrors do, describe the file only then
+			answer("abc")(w, r)
+			return
+		}
 		requests <- r.URL.Path
-		answer("abc")(w, r)
+		fmt.Fprint(w, contents)
 	})
 	const name = "onnx/a #1.onnx"
 	_, ok := Cached(repo, name)
@@ -66,6 +70,7 @@ func TestAFileIsDownloadedOnce(t *testing.T) {
 	for range 2 {
 		path, err := File(t.Context(), repo, name, nil)
 		require.NoError(t, err)
+		t.Setenv("HF_ENDPOINT", "none:") // any further request would fail
 		assert.Equal(t, filepath.Join(folder, "snapshots", "abc", name), path)
 		assert.Equal(t, contents, read(t, path))
 	}
@@ -157,6 +162,10 @@ func TestAFailedDownloadLeavesNoFile(t *testing.T) {
 func TestAStalledDownloadEnds(t *testing.T) {
 	for _, started := range []bool{false, true} {
 		serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if started && r.Method == http.MethodHead {
+				answer("abc")(w, r)
+				return
+			}
 			if started {
 				answer("abc")(w, r)
 				w.(http.Flusher).Flush()
