@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/weft/weft/backends"
 	"github.com/weft/weft/ops"
@@ -96,4 +97,28 @@ func TestPackedPagesLeaveMemory(t *testing.T) {
 	assert.Equal(t, float32(n*n), sum, "evicted pages are read again")
 	assert.Positive(t, resident(t, path))
 	runtime.KeepAlive(weight)
+}
+
+// A file may end where a page does, so a kernel that read a byte too many would end the program.
+func TestKernelsStayWithinATensor(t *testing.T) {
+	const room = 1 << 18
+	pages, err := unix.Mmap(-1, 0, 2*room, unix.PROT_READ, unix.MAP_ANON|unix.MAP_PRIVATE)
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, unix.Munmap(pages)) }()
+	require.NoError(t, unix.Mprotect(pages[room:], unix.PROT_NONE))
+	for _, dtype := range []tensor.DType{tensor.Uint8, tensor.Float16, tensor.BF16, tensor.Float32} {
+		for _, shape := range []tensor.Shape{{3, 1}, {7, 3}, {67, 45}} {
+			rows, columns := shape[0], shape[1]
+			stored := Of(pages).Tensor(dtype, shape, pages[room-shape.Size()*dtype.Size():room])
+			w, ones := tensor.Cast[float32](stored), func(shape ...int) tensor.Tensor[float32] {
+				return tensor.From(make([]float32, tensor.Shape(shape).Size()), shape...).AddScalar(1)
+			}
+			last := tensor.From([]int32{-1, 0, -1, -1, 0, -1, -1, 0, -1})
+			assert.NoError(t, tensor.Eval(t.Context(),
+				w.AddScalar(1), w.Transpose().AddScalar(1), ops.Sum(w, ops.Axes(0)), ops.Sum(w, ops.Axes(1)),
+				ops.Take(w, last, 0), ops.Take(w, last, 1),
+				ops.MatMul(ones(1, rows), w), ops.MatMul(ones(40, rows), w),
+				ops.MatMul(ones(1, columns), w.Transpose()), ops.MatMul(ones(40, columns), w.Transpose())))
+		}
+	}
 }
