@@ -13,18 +13,33 @@ type Attend struct {
 	Causal bool    // query i sees key j only if j ≤ i + offset
 	// Which of the optional operands follow q, k and v, in this order.
 	HasBias, HasOffset bool
+
+	// The rest serve an attention that was written out, and must give what its formula does.
+	Biasing Biasing
+	Plain   bool // a query that sees no key gives NaN, as a plain softmax does
 }
+
+// Biasing is what a bias does to a score.
+type Biasing int
+
+// The ways of biasing.
+const (
+	BiasAdds     Biasing = iota
+	BiasRounds           // the sum is rounded to the result's type, so a huge bias swallows the score
+	BiasReplaces         // any bias but zero takes the place of the score, even of a NaN
+)
 
 // AttendOf returns the settings in the Ints of an [OpAttention].
 func AttendOf(ints []int) Attend {
 	scale := math.Float64frombits(uint64(uint32(ints[0]))<<32 | uint64(uint32(ints[1])))
-	return Attend{scale, ints[2] == 1, ints[3] == 1, ints[4] == 1}
+	return Attend{scale, ints[2] == 1, ints[3] == 1, ints[4] == 1, Biasing(ints[6]), ints[5] == 1}
 }
 
-func (a Attend) ints() []int {
+// Ints returns the settings as the Ints of an [OpAttention].
+func (a Attend) Ints() []int {
 	scale := math.Float64bits(a.Scale)
-	ints := []int{int(int32(scale >> 32)), int(int32(scale)), 0, 0, 0}
-	for i, set := range []bool{a.Causal, a.HasBias, a.HasOffset} {
+	ints := []int{int(int32(scale >> 32)), int(int32(scale)), 0, 0, 0, 0, int(a.Biasing)}
+	for i, set := range []bool{a.Causal, a.HasBias, a.HasOffset, a.Plain} {
 		if set {
 			ints[2+i] = 1
 		}
@@ -41,7 +56,7 @@ func (a Attend) ints() []int {
 //
 // 16-bit floats take scores and sums in float32, but may round the weights to their own type.
 func Attention(q, k, v, bias, offset *Node, scale float64, causal bool) *Node {
-	a := Attend{scale, causal, bias != nil, offset != nil}
+	a := Attend{Scale: scale, Causal: causal, HasBias: bias != nil, HasOffset: offset != nil}
 	inputs := slices.DeleteFunc([]*Node{q, k, v, bias, offset}, func(n *Node) bool { return n == nil })
 	if bad := Failed(inputs...); bad != nil {
 		return bad
@@ -70,5 +85,5 @@ func Attention(q, k, v, bias, offset *Node, scale float64, causal bool) *Node {
 			return inputs[3]
 		}
 	}
-	return derive(q.dtype, q.shape.With(3, v.shape[3]), &Expr{Op: OpAttention, Ints: a.ints()}, inputs...)
+	return derive(q.dtype, q.shape.With(3, v.shape[3]), &Expr{Op: OpAttention, Ints: a.Ints()}, inputs...)
 }

@@ -142,11 +142,11 @@ func (t *tape) run(ctx context.Context, d *device.Device, unkept int) error {
 	if err := gather(ctx, d, t.leaves, &t.frame); err != nil {
 		return err
 	}
-	p, err := d.Plan(t.structure(), len(t.entries), func() (any, error) { return plan.Build(t.graph(), d) })
+	p, err := t.plan(d)
 	if err != nil {
 		return err
 	}
-	if err := p.(*plan.Plan).Run(ctx, &t.frame); err != nil {
+	if err := p.Run(ctx, &t.frame); err != nil {
 		return err
 	}
 	for i := unkept; i < len(t.outputs); i++ {
@@ -154,6 +154,22 @@ func (t *tape) run(ctx context.Context, d *device.Device, unkept int) error {
 		publish(e.node, e.expr, t.frame.Outputs[i])
 	}
 	return nil
+}
+
+// plan returns the tape's plan. Where a rewrite has built in the values of some scalars, other values
+// have a plan of their own, whose key ends with them.
+func (t *tape) plan(d *device.Device) (*plan.Plan, error) {
+	for key := t.structure(); ; {
+		cached, err := d.Plan(key, len(t.entries), func() (any, error) { return plan.Build(t.graph(), d) })
+		if err != nil {
+			return nil, err
+		}
+		p := cached.(*plan.Plan)
+		if p.Assumed.Hold(t.frame.Scalars) {
+			return p, nil
+		}
+		key = p.Assumed.AppendKey(key, t.frame.Scalars)
+	}
 }
 
 // gather evaluates nodes and adds them, on d, to a frame's inputs.

@@ -151,7 +151,7 @@ func (t *tape) structure() []byte {
 
 // graph returns the scheduler's copy of the tape.
 func (t *tape) graph() *dag.Graph {
-	g := &dag.Graph{Nodes: make([]dag.Node, len(t.entries)), Outputs: slices.Clone(t.outputs)}
+	g := &dag.Graph{Nodes: make([]dag.Node, len(t.entries)), Outputs: slices.Clone(t.outputs), Scalars: slices.Clone(t.frame.Scalars)}
 	args := slices.Clone(t.args)
 	for i, e := range t.entries {
 		g.Nodes[i] = dag.Node{Op: e.op, DType: e.node.DType(), Shape: e.node.Shape(), In: args[e.first:e.end:e.end], Slot: e.slot}

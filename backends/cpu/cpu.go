@@ -54,7 +54,10 @@ func Open(options driver.Options) driver.Device {
 	return d
 }
 
-var isaNames = map[amd64.ISA]string{amd64.None: "interpreted", amd64.AVX2: "AVX2", amd64.AVX512: "AVX-512"}
+// Interpreted is the ISA of a processor for which no code is generated.
+const Interpreted = "interpreted"
+
+var isaNames = map[amd64.ISA]string{amd64.None: Interpreted, amd64.AVX2: "AVX2", amd64.AVX512: "AVX-512"}
 
 func (d *device) Info() driver.Info {
 	name := fmt.Sprintf("%s (%s)", runtime.GOARCH, isaNames[d.isa])

@@ -15,31 +15,33 @@ type Flags uint32
 
 // The switches, in the order of their names.
 const (
-	Plan      Flags = 1 << iota // print each new plan
-	IR                          // print each new kernel's IR
-	Code                        // print what each new kernel was compiled to
-	Time                        // wait for each launch, and print its time
-	Verify                      // verify each new kernel
-	NoFuse                      // give each op a kernel of its own
-	NoCSE                       // compute equal subexpressions separately
-	NoReuse                     // give each intermediate memory of its own
-	NoCache                     // keep no plan or kernel, in memory or on disk
-	NoFold                      // compute a compiled function's constants in every call
-	NoMoments                   // take a long variance in two passes, not one
-	NoAVX512                    // generate AVX2 code at most
-	NoJIT                       // interpret CPU kernels
-	NoZen                       // give an AMD processor the kernels of any other
-	NoLayout                    // keep each intermediate in the order of its axes
-	NoWgmma                     // use the kernels of older NVIDIA cards on Hopper
-	NoTuned                     // use the portable GPU templates alone
-	NoGraph                     // launch a GPU's kernels one by one
-	NoOverlap                   // launch a GPU's kernel only once the one before is done
+	Plan        Flags = 1 << iota // print each new plan
+	IR                            // print each new kernel's IR
+	Code                          // print what each new kernel was compiled to
+	Time                          // wait for each launch, and print its time
+	Verify                        // verify each new kernel
+	NoFuse                        // give each op a kernel of its own
+	NoCSE                         // compute equal subexpressions separately
+	NoReuse                       // give each intermediate memory of its own
+	NoCache                       // keep no plan or kernel, in memory or on disk
+	NoFold                        // compute a compiled function's constants in every call
+	NoMoments                     // take a long variance in two passes, not one
+	NoAVX512                      // generate AVX2 code at most
+	NoJIT                         // interpret CPU kernels
+	NoZen                         // give an AMD processor the kernels of any other
+	NoLayout                      // keep each intermediate in the order of its axes
+	NoWgmma                       // use the kernels of older NVIDIA cards on Hopper
+	NoTuned                       // use the portable GPU templates alone
+	NoGraph                       // launch a GPU's kernels one by one
+	NoOverlap                     // launch a GPU's kernel only once the one before is done
+	NoAttention                   // do not recognise an attention that is written out
+	NoMerge                       // do not merge the products of one operand
 )
 
 var names = []string{
 	"plan", "ir", "code", "time", "verify",
 	"nofuse", "nocse", "noreuse", "nocache", "nofold", "nomoments", "noavx512", "nojit", "nozen",
-	"nolayout", "nowgmma", "notuned", "nograph", "nooverlap",
+	"nolayout", "nowgmma", "notuned", "nograph", "nooverlap", "noattention", "nomerge",
 }
 
 var current atomic.Uint32

@@ -142,7 +142,8 @@ func (a *attender) score(first *ir.Value) (scores []*ir.Value, offset func(i int
 		for j, row := range a.rows {
 			seen := key.Lt(row.Seen)
 			if p.HasBias {
-				lanes[j] = lanes[j].Add(k.Memory(p.Bias.Buffer).At(biasAt(tile.Batch, row.Head, row.Query, key)).Masked(seen).Load())
+				bias := k.Memory(p.Bias.Buffer).At(biasAt(tile.Batch, row.Head, row.Query, key)).Masked(seen).Load()
+				lanes[j] = attend.Biased(p.Biasing, p.Group.Anchor.DType, lanes[j], bias)
 			}
 			lanes[j] = seen.Select(lanes[j], math.Inf(-1))
 		}

@@ -19,7 +19,7 @@ func SplitComplex(g *Graph) *Graph {
 		}
 	}
 	s := &splitter{parts: map[int][2]int{}}
-	return Rewrite(&Graph{g.Nodes, inputs, g.Outputs}, func(r *Rewriter, n Node) int {
+	return Rewrite(&Graph{Nodes: g.Nodes, Inputs: inputs, Outputs: g.Outputs}, func(r *Rewriter, n Node) int {
 		s.Rewriter = r
 		return s.rule(n)
 	})
@@ -67,8 +67,4 @@ func (s *splitter) part(n Node, which int) int {
 		}
 	}
 	return s.Add(n)
-}
-
-func (s *splitter) view(op graph.Op, id int, shape graph.Shape, ints ...int) int {
-	return s.Add(Node{Op: op, DType: s.Nodes[id].DType, Shape: shape, Ints: ints, In: []int{id}})
 }

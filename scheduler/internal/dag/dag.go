@@ -30,6 +30,8 @@ type Input struct {
 	Constant bool // the same in every run
 	// Becomes is the output that may be computed in this input's memory, or -1.
 	Becomes int
+	// Value, which only a constant of one element may have, reads that element.
+	Value func() (float64, error)
 }
 
 // Graph is what a plan computes. Each node comes after its inputs.
@@ -37,6 +39,7 @@ type Graph struct {
 	Nodes   []Node
 	Inputs  []Input
 	Outputs []int
+	Scalars []uint64 // the arguments of the first run; rewrites do not hand them on
 }
 
 // Rewriter builds a graph from another, sharing equal nodes as it goes.
@@ -78,6 +81,11 @@ func (r *Rewriter) Add(n Node) int {
 	r.known[string(r.key)] = len(r.Nodes)
 	r.Nodes = append(r.Nodes, n)
 	return len(r.Nodes) - 1
+}
+
+// view adds a view of a node.
+func (r *Rewriter) view(op graph.Op, id int, shape graph.Shape, ints ...int) int {
+	return r.Add(Node{Op: op, DType: r.Nodes[id].DType, Shape: shape, Ints: ints, In: []int{id}})
 }
 
 // AppendInts appends a list to a key.

@@ -13,7 +13,7 @@ import (
 // permutation past each op that follows brings it to the next convolution, where it cancels, or to an
 // output. So every buffer stays row-major, and no back end knows of layouts.
 func CarryLayout(g *Graph) *Graph {
-	if debug.On(debug.NoLayout) || !slices.ContainsFunc(g.Nodes, func(n Node) bool { return n.Op == graph.OpConv }) {
+	if debug.On(debug.NoLayout) || !g.has(graph.OpConv) {
 		return g
 	}
 	c := &carrier{preferred: map[int]bool{}}
@@ -49,20 +49,20 @@ func (c *carrier) rule(n Node) int {
 }
 
 // permute adds a permutation, merged with any beneath it.
-func (c *carrier) permute(id int, order []int) int {
-	n := c.Nodes[id]
+func (r *Rewriter) permute(id int, order []int) int {
+	n := r.Nodes[id]
 	shape := pick(n.Shape, order)
 	switch n.Op {
 	case graph.OpConst:
 		n.Shape = shape
-		return c.Add(n)
+		return r.Add(n)
 	case graph.OpPermute:
 		id, order = n.In[0], pick(n.Ints, order)
 	}
 	if slices.IsSorted(order) {
 		return id
 	}
-	return c.Add(Node{Op: graph.OpPermute, DType: n.DType, Shape: shape, Ints: order, In: []int{id}})
+	return r.Add(Node{Op: graph.OpPermute, DType: n.DType, Shape: shape, Ints: order, In: []int{id}})
 }
 
 // beneath returns n as it is when its inputs are not permuted by order, and the permutation that its

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/weft/weft/backends/cpu"
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/debug"
 	"github.com/weft/weft/internal/device"
@@ -14,8 +15,11 @@ import (
 	"github.com/weft/weft/scheduler/internal/fuse"
 )
 
-// Plan computes one graph, for any data and scalars. It is safe to run from many goroutines.
+// Plan computes one graph, for any data, and any scalars for which its assumptions hold. It is safe to
+// run from many goroutines.
 type Plan struct {
+	Assumed dag.Assumptions
+
 	device  *device.Device
 	inputs  int // the first buffers
 	buffers []*fusion.Buffer
@@ -71,11 +75,21 @@ func Describe(g *dag.Graph, d *device.Device) (Report, error) {
 	return p.Report(), nil
 }
 
+// rewrite returns the graph to fuse in place of g.
+func rewrite(g *dag.Graph, d *device.Device) (_ *dag.Graph, assumed dag.Assumptions) {
+	scalars := g.Scalars
+	g = dag.Rewrite(dag.SplitComplex(g), dag.Simplify)
+	if d.Info().ISA != cpu.Interpreted { // there a matmul is BLAS's, and far faster than an attention
+		g, assumed = dag.FindAttention(g, scalars)
+	}
+	return dag.CarryLayout(g), assumed
+}
+
 func lower(g *dag.Graph, d *device.Device) (*Plan, []fusion.Launch, error) {
-	g = dag.CarryLayout(dag.Rewrite(dag.SplitComplex(g), dag.Simplify))
+	g, assumed := rewrite(g, d)
 	var l fusion.Lowering
 	fused := fuse.Fuse(g, &l)
-	p := &Plan{device: d, inputs: len(g.Inputs), outputs: fused.Outputs, flags: fused.Flags}
+	p := &Plan{Assumed: assumed, device: d, inputs: len(g.Inputs), outputs: fused.Outputs, flags: fused.Flags}
 	for _, group := range fused.Groups {
 		first := len(l.Launches)
 		if err := d.Lower(group, &l); err != nil {

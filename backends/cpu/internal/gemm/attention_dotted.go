@@ -53,7 +53,7 @@ func (s *dottedScorer) weighRow(t queryTile, row *ir.Value, keys span) {
 		}
 		x, place := sumEach(products), scores.at(0, key).Lanes(lanes)
 		if s.HasBias {
-			x = x.Add(place.Load())
+			x = s.biased(x, place.Load())
 		}
 		x = firstLanes(seen.Sub(key), lanes).Select(x, math.Inf(-1))
 		place.Store(x)

@@ -3,6 +3,7 @@ package gemm
 import (
 	"math"
 
+	"github.com/weft/weft/internal/emit/attend"
 	"github.com/weft/weft/internal/fusion"
 	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
@@ -81,6 +82,10 @@ func (a *attender) stage(to, from lines, n, factor *ir.Value) {
 func (a *attender) stageQuery(to lines, t queryTile, row *ir.Value) {
 	scale := a.Argument(ir.F64, math.Float64bits(a.Scale)).Convert(a.vector.Elem)
 	a.stage(to, a.linesOf(a.q, a.rowIndex(t, row, a.q.Affine)), a.Int(a.depth), scale)
+}
+
+func (a *attender) biased(scores, bias *ir.Value) *ir.Value {
+	return attend.Biased(a.Biasing, a.job.group.Anchor.DType, scores, bias)
 }
 
 // biasOf returns the line of the bias for a tile's row, from a key on.

@@ -1,6 +1,7 @@
 package gemm
 
 import (
+	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/fusion"
 	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
@@ -20,13 +21,17 @@ func (j *job) eachSum(k *fusion.Kernel, visit func(i *ir.Value)) {
 
 // newNormalizer returns what finishes a row of the result. That overwrites the sums.
 func (j *job) newNormalizer(k *fusion.Kernel) func(row *ir.Value, s softmax) {
-	width := last(j.group.Anchor.Shape)
+	width, plain := last(j.group.Anchor.Shape), graph.AttendOf(j.group.Anchor.Ints).Plain
 	epilogue := j.newEpilogue(k, j.group, width, false)
 	return func(row *ir.Value, s softmax) {
 		factor, blind := s.total.Like(1).Div(s.total), s.total.Splat(j.lanes).Eq(0)
 		j.eachSum(k, func(i *ir.Value) {
 			place := s.sums.at(0, i).Lanes(j.lanes)
-			place.Store(blind.Select(0, place.Load().Mul(factor)))
+			mean := place.Load().Mul(factor)
+			if !plain {
+				mean = blind.Select(0, mean)
+			}
+			place.Store(mean)
 		})
 		epilogue.line(position{resultRow: row, resultColumn: k.Int(0)}, k.Int(width), s.sums.memory, s.sums.first)
 	}

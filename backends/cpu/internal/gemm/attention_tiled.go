@@ -136,7 +136,7 @@ func (s *tiledScorer) prefetcher(values lines, n int) func(step *ir.Value) {
 }
 
 func (s *tiledScorer) addBias(t queryTile, keys span) {
-	add := func(p ir.Place, x *ir.Value) { p.Store(p.Load().Add(x)) }
+	add := func(p ir.Place, x *ir.Value) { p.Store(s.biased(p.Load(), x)) }
 	if s.bias.Strides[2] != 0 || s.bias.Strides[1] != 0 && s.sharing > 1 {
 		s.transposed(t, keys.len(), s.scores,
 			func(to lines, row *ir.Value) { s.stage(to, s.biasOf(t, row, keys.first), keys.len(), nil) }, add)

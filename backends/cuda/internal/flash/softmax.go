@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/weft/weft/backends/cuda/internal/sm80"
+	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/emit/attend"
 	"github.com/weft/weft/internal/fusion"
 	"github.com/weft/weft/internal/ir"
@@ -83,8 +84,12 @@ func below(x, n *ir.Value) *ir.Value { return x.Bitcast(ir.U32.Elem).Lt(n.Bitcas
 // weigh takes the dot products with the keys from first on, which may be negative, and their bias.
 // It returns their weights, and what to multiply each row's earlier sums by.
 func (s *strip) weigh(dots, bias, first *ir.Value) (weights *ir.Value, shrink [2]*ir.Value) {
-	if bias != nil {
-		dots = dots.FMA(s.argument(s.problem.Scale), bias)
+	switch p := s.problem; {
+	case bias == nil:
+	case p.Biasing == graph.BiasAdds:
+		dots = dots.FMA(s.argument(p.Scale), bias)
+	default:
+		dots = attend.Biased(p.Biasing, p.Group.Anchor.DType, dots.Mul(s.argument(p.Scale)), bias)
 	}
 	scores := s.mask(dots, first)
 	lanes := make([]*ir.Value, scores.Type.Lanes)
