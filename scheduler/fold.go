@@ -43,9 +43,13 @@ func (c *compiler) isConstant(n *graph.Node) bool { return n.Trace() == nil && !
 
 // folds reports whether to compute a pending constant once. That is not worth it for a view, nor
 // where the result would be larger than what it is made from, as with a cast of 16-bit weights.
-func (c *compiler) folds(n *graph.Node) bool {
+// Nor is it for rows of a table that a map reads, such as the embeddings of a length's positions.
+func (c *compiler) folds(n *graph.Node, reader func() graph.Op) bool {
 	op := n.Expr().Op
 	if !c.isConstant(n) || isIndexing(op) || debug.On(debug.NoFold) {
+		return false
+	}
+	if op == graph.OpGather && reader().Class() == graph.Elementwise {
 		return false
 	}
 	known := c.learn(n)

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/x448/float16"
 
 	"github.com/weft/weft/backends"
 	"github.com/weft/weft/backends/cpu"
@@ -16,6 +17,8 @@ import (
 )
 
 type f32 = tensor.Tensor[float32]
+
+type f16 = float16.Float16
 
 // open returns a device with empty caches and counts, which is closed when the test ends.
 func open(t *testing.T, d driver.Device) *backends.Device {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/device"
@@ -18,12 +19,15 @@ type Program struct {
 
 // part computes those results of a program that are on one device.
 type part struct {
+	serial  uint64 // no other part has it
 	device  *device.Device
 	plan    *plan.Plan
 	inputs  []source
 	scalars []uint64
 	results []resultType
 }
+
+var parts atomic.Uint64
 
 type resultType struct {
 	dtype  graph.DType
@@ -44,13 +48,14 @@ type source struct {
 // Compile plans the computation of results, which depend on the parameters of one trace. Where
 // replaces maps a result to a parameter, it may be computed in that argument's memory.
 func Compile(ctx context.Context, results []*graph.Node, replaces map[int]int) (*Program, error) {
-	c := &compiler{ctx: ctx, facts: map[*graph.Node]facts{}}
+	c := &compiler{ctx: ctx, facts: map[*graph.Node]facts{}, recipes: map[*graph.Node]recipe{}}
 	return c.program(results, replaces)
 }
 
 type compiler struct {
-	ctx   context.Context
-	facts map[*graph.Node]facts
+	ctx     context.Context
+	facts   map[*graph.Node]facts
+	recipes map[*graph.Node]recipe
 }
 
 func (c *compiler) program(results []*graph.Node, replaces map[int]int) (*Program, error) {
@@ -76,8 +81,8 @@ func (c *compiler) program(results []*graph.Node, replaces map[int]int) (*Progra
 func (c *compiler) addPart(p *Program, d *device.Device, results []*graph.Node, replaces map[int]int, done []bool) error {
 	t := newTape()
 	defer t.free()
-	t.isLeaf = c.folds
-	part, becomes := &part{device: d}, map[uint64]int{}
+	t.isLeaf = func(n *graph.Node) bool { return c.folds(n, t.reader) }
+	part, becomes := &part{serial: parts.Add(1), device: d}, map[uint64]int{}
 	for i, n := range results {
 		if DeviceOf(n) != d || isBoundary(n.Expr()) || c.isConstant(n) {
 			continue
@@ -91,24 +96,29 @@ func (c *compiler) addPart(p *Program, d *device.Device, results []*graph.Node, 
 	}
 	g := t.graph()
 	var constants []*graph.Node
+	var slots []int
 	for slot, leaf := range t.leaves {
 		from, err := c.source(leaf)
 		if err != nil {
 			return err
 		}
 		if c.isConstant(leaf) {
-			from.constant, g.Inputs[slot].Constant = graph.Join(leaf, d), true
-			constants = append(constants, from.constant)
+			constants, slots = append(constants, graph.Join(leaf, d)), append(slots, slot)
 		}
 		if output, ok := becomes[leaf.Expr().Bits]; ok && leaf.Expr().Op == graph.OpParam {
 			g.Inputs[slot].Becomes = output
 		}
 		part.inputs = append(part.inputs, from)
 	}
-	err := Eval(c.ctx, constants...)
-	if err == nil {
-		part.plan, err = plan.Build(g, d)
+	err := c.evaluate(d, constants)
+	if err != nil {
+		return err
 	}
+	for i, slot := range slots {
+		part.inputs[slot].constant = constants[i]
+		g.Inputs[slot].Constant, g.Inputs[slot].Value = true, valueOf(constants[i])
+	}
+	part.plan, err = plan.Build(g, d)
 	part.scalars, p.parts = slices.Clone(t.frame.Scalars), append(p.parts, part)
 	return err
 }

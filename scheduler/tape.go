@@ -112,6 +112,16 @@ func isBoundary(e *graph.Expr) bool {
 	return false
 }
 
+// reader returns the op, views aside, that reads the node that is being pushed, or OpError for none.
+func (t *tape) reader() graph.Op {
+	for _, v := range slices.Backward(t.stack) {
+		if !isIndexing(v.expr.Op) {
+			return v.expr.Op
+		}
+	}
+	return graph.OpError
+}
+
 func (t *tape) add(n *graph.Node, e *graph.Expr) {
 	item := entry{node: n, expr: e, op: e.Op, first: len(t.args), end: len(t.args) + len(e.Inputs)}
 	for _, in := range e.Inputs {

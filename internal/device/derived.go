@@ -2,17 +2,31 @@ package device
 
 import (
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"weak"
 )
 
 var serials atomic.Uint64
 
-// Serial returns a number that no other storage has or will have.
+// Serial returns a number that no other storage has or will have, its twins aside.
 func (s *Storage) Serial() uint64 {
 	s.serial.CompareAndSwap(0, serials.Add(1))
 	return s.serial.Load()
 }
+
+// Twin is Share for contents that will never change. The result has the same Serial.
+func (s *Storage) Twin() (*Storage, error) {
+	twin, err := s.Share()
+	if err == nil {
+		twin.serial.Store(s.Serial())
+	}
+	return twin, err
+}
+
+// Deriving returns the lock to hold from a look-up of recipes until what was missing has been added, so
+// that plans that start together make one copy.
+func (d *Device) Deriving() sync.Locker { return &d.deriving }
 
 // Derived returns the storage that was made by a recipe, if some plan still holds it.
 func (d *Device) Derived(recipe string) *Storage {

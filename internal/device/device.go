@@ -51,9 +51,10 @@ type shared struct {
 	attaching  sync.Once
 	attachment Attachment
 
-	kernels *cache.Cache[driver.Program]
-	plans   *cache.Cache[any]
-	derived sync.Map // weak pointers to storage, by recipe
+	kernels  *cache.Cache[driver.Program]
+	plans    *cache.Cache[any]
+	derived  sync.Map // weak pointers to storage, by recipe
+	deriving sync.Mutex
 
 	compiled, planned, launches, allocs, allocated, live atomic.Int64
 	collectAt                                            atomic.Int64 // live bytes that start a collection

@@ -21,6 +21,7 @@ type Node struct {
 	In    []int
 	Slot  int
 	Bits  uint64
+	Once  bool // it follows from constant inputs alone, and is stored before the first run
 }
 
 // Input is one of the tensors that a plan starts from.
@@ -75,6 +76,9 @@ func renumber(ids, moved []int) []int {
 func (r *Rewriter) Add(n Node) int {
 	r.key = binary.AppendUvarint(append(r.key[:0], byte(n.Op), byte(n.DType)), n.Bits)
 	r.key = AppendInts(AppendInts(AppendInts(binary.AppendVarint(r.key, int64(n.Slot)), n.Shape), n.Ints), n.In)
+	if n.Once {
+		r.key = append(r.key, 1)
+	}
 	if id, ok := r.known[string(r.key)]; ok && !debug.On(debug.NoCSE) {
 		return id
 	}

@@ -48,9 +48,10 @@ type fuser struct {
 
 // state is what the fuser knows of a node.
 type state struct {
-	readers int // nodes and outputs that refer to it
-	cost    int // of computing an element from what is surely stored
-	rowLen  int // of a reduction that it follows from element by element, or 0
+	readers int  // nodes and outputs that refer to it
+	cost    int  // of computing an element from what is surely stored
+	rowLen  int  // of a reduction that it follows from element by element, or 0
+	once    bool // it is a node that is stored once, or leads to one
 
 	uses    []*use
 	buffer  *fusion.Buffer // set if it must be stored
@@ -90,6 +91,17 @@ func (f *fuser) survey() {
 	for _, out := range f.Outputs {
 		f.state[out].readers++
 	}
+	for id, n := range slices.Backward(f.Nodes) {
+		if s := &f.state[id]; n.Once || s.once {
+			s.once = true
+			for _, in := range n.In {
+				f.state[in].once = true
+			}
+		}
+		if n.Once {
+			f.stored(id)
+		}
+	}
 	for id, n := range f.Nodes {
 		s := &f.state[id]
 		switch n.Op.Class() {
@@ -105,7 +117,10 @@ func (f *fuser) survey() {
 				s.cost = costly // so that what follows is stored from its epilogue
 			}
 		default:
-			s.cost = n.Op.Cost()
+			if s.cost = n.Op.Cost(); n.Once {
+				s.cost = 2
+				break
+			}
 			for _, in := range n.In {
 				s.cost = min(s.cost+f.inputCost(in), costly)
 				if n.Op.Class() == graph.Elementwise || n.Op == graph.OpReshape {
@@ -128,7 +143,7 @@ func (f *fuser) inputCost(id int) int {
 // to take an input's place.
 func (f *fuser) outputBuffer(slot, id int) *fusion.Buffer {
 	n := f.Nodes[id]
-	if f.state[id].buffer != nil { // an input, or another output: copy it
+	if f.state[id].buffer != nil || f.state[id].once { // an input, another output or a constant: copy it
 		buffer := f.lowering.Scratch(n.DType, n.Shape.Size())
 		if buffer.Len > 0 {
 			f.start(id, buffer)
@@ -151,6 +166,7 @@ func (f *fuser) outputBuffer(slot, id int) *fusion.Buffer {
 func (f *fuser) stored(id int) *fusion.Buffer {
 	if s := &f.state[id]; s.buffer == nil {
 		s.buffer = f.lowering.Scratch(f.Nodes[id].DType, f.Nodes[id].Shape.Size())
+		s.buffer.Constant = s.once
 	}
 	return f.state[id].buffer
 }
@@ -241,7 +257,7 @@ func (f *fuser) repeats(id int, u *use) bool {
 // a kernel of its own. That is one in the first group to read it, which visits each element once.
 func (f *fuser) host(id int, uses []*use) *use {
 	n, s := &f.Nodes[id], &f.state[id]
-	if debug.On(debug.NoFuse) || s.cost == costly {
+	if debug.On(debug.NoFuse) || s.cost == costly || s.once {
 		return nil
 	}
 	if s.readers == 1 && len(s.uses) == 0 && s.readFor == 0 {
@@ -271,7 +287,7 @@ func (f *fuser) sibling(id int) *use {
 		return nil
 	}
 	g := f.groups[len(f.groups)-1]
-	if g.root == nil || g.anchor != nil || g.full() || f.Nodes[g.root.node].Shape.Size() != f.Nodes[id].Shape.Size() {
+	if g.root == nil || f.state[g.root.node].once || g.anchor != nil || g.full() || f.Nodes[g.root.node].Shape.Size() != f.Nodes[id].Shape.Size() {
 		return nil
 	}
 	mine, theirs := f.beneathReshape(id), f.beneathReshape(g.root.node)

@@ -13,10 +13,10 @@ import (
 	"github.com/weft/weft/internal/ir"
 )
 
-// derived is the buffers that templates fill from constants alone, such as packed weights. They are
+// derived is the buffers that are filled from constants alone, such as packed weights. They are
 // filled in a plan's first run, unless another plan, as for another batch size, has the same ones.
 type derived struct {
-	buffers []*fusion.Buffer
+	buffers []*fusion.Buffer // those that every run reads
 	calls   []driver.Call
 	kernels []ir.Key // for each call
 
@@ -27,6 +27,19 @@ type derived struct {
 func isSetup(launch *fusion.Launch) bool {
 	varies := func(a fusion.Arg) bool { return a.Buffer != nil && !a.Buffer.Constant }
 	return launch.Native == nil && !slices.ContainsFunc(launch.Args, varies)
+}
+
+// readBy returns the constant buffers that some calls use, other than a plan's first few, its inputs.
+func readBy(calls []driver.Call, inputs int) (buffers []*fusion.Buffer) {
+	seen := map[*fusion.Buffer]bool{}
+	for _, call := range calls {
+		for _, a := range call.Args {
+			if a.Buffer != nil && a.Buffer.Constant && a.Buffer.ID >= inputs && !seen[a.Buffer] {
+				seen[a.Buffer], buffers = true, append(buffers, a.Buffer)
+			}
+		}
+	}
+	return buffers
 }
 
 // bind puts the buffers in a frame.
@@ -46,6 +59,8 @@ func (d *derived) bind(ctx context.Context, dev *device.Device, f *Frame) error 
 }
 
 func (d *derived) fill(ctx context.Context, dev *device.Device, f *Frame) error {
+	dev.Deriving().Lock()
+	defer dev.Deriving().Unlock()
 	recipes := d.recipes(f)
 	kept, fresh := make([]*device.Storage, len(d.buffers)), map[*fusion.Buffer]bool{}
 	for i, buffer := range d.buffers {
@@ -58,18 +73,8 @@ func (d *derived) fill(ctx context.Context, dev *device.Device, f *Frame) error 
 		}
 		f.memory[buffer.ID] = kept[i].Memory
 	}
-	for i, call := range d.calls {
-		if !slices.ContainsFunc(call.Args, func(a fusion.Arg) bool { return a.Writes && fresh[a.Buffer] }) {
-			continue
-		}
-		if err := dev.Run(ctx, d.calls[i:i+1], f.memory, f.Scalars); err != nil {
-			return err
-		}
-		for _, arg := range call.Args { // call by call, so that a model is never resident twice
-			if arg.Buffer != nil && arg.Buffer.ID < len(f.Inputs) {
-				f.Inputs[arg.Buffer.ID].Evict()
-			}
-		}
+	if err := d.run(ctx, dev, f, fresh); err != nil {
+		return err
 	}
 	for i, buffer := range d.buffers {
 		if fresh[buffer] {
@@ -77,6 +82,61 @@ func (d *derived) fill(ctx context.Context, dev *device.Device, f *Frame) error 
 		}
 	}
 	d.kept = kept
+	return nil
+}
+
+// run runs the calls that lead to the fresh buffers. It goes call by call, and gives up what each has
+// finished with, so that a model is never resident twice.
+func (d *derived) run(ctx context.Context, dev *device.Device, f *Frame, fresh map[*fusion.Buffer]bool) error {
+	var calls []driver.Call
+	lastUse := map[*fusion.Buffer]int{} // in calls, of each buffer that only leads to another
+	for i, call := range slices.Backward(d.calls) {
+		needed := func(a fusion.Arg) bool {
+			_, passing := lastUse[a.Buffer]
+			return a.Writes && (passing || fresh[a.Buffer])
+		}
+		if !slices.ContainsFunc(call.Args, needed) {
+			continue
+		}
+		for _, buffer := range readBy(d.calls[i:i+1], len(f.Inputs)) {
+			if _, known := lastUse[buffer]; !known && !slices.Contains(d.buffers, buffer) {
+				lastUse[buffer] = len(calls)
+			}
+		}
+		calls = append(calls, call)
+	}
+	borrowed := map[*fusion.Buffer]driver.Memory{}
+	giveBack := func(buffer *fusion.Buffer) {
+		dev.Return(borrowed[buffer])
+		delete(borrowed, buffer)
+		f.memory[buffer.ID] = driver.Memory{}
+	}
+	defer func() {
+		for buffer := range borrowed {
+			giveBack(buffer)
+		}
+	}()
+	for i, call := range slices.Backward(calls) {
+		for _, arg := range call.Args {
+			if _, passing := lastUse[arg.Buffer]; passing && borrowed[arg.Buffer].Size == 0 {
+				memory, err := dev.Borrow(bytesOf(arg.Buffer))
+				if err != nil {
+					return err
+				}
+				borrowed[arg.Buffer], f.memory[arg.Buffer.ID] = memory, memory
+			}
+		}
+		if err := dev.Run(ctx, calls[i:i+1], f.memory, f.Scalars); err != nil {
+			return err
+		}
+		for _, arg := range call.Args {
+			if borrowed[arg.Buffer].Size > 0 && lastUse[arg.Buffer] == i {
+				giveBack(arg.Buffer)
+			} else if arg.Buffer != nil && arg.Buffer.ID < len(f.Inputs) {
+				f.Inputs[arg.Buffer.ID].Evict()
+			}
+		}
+	}
 	return nil
 }
 

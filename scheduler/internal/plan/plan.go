@@ -63,6 +63,7 @@ func Build(g *dag.Graph, d *device.Device) (*Plan, error) {
 			p.work.Calls = append(p.work.Calls, call)
 		}
 	}
+	p.derived.buffers = readBy(p.work.Calls, p.inputs)
 	return p, nil
 }
 
@@ -82,6 +83,15 @@ func rewrite(g *dag.Graph, d *device.Device) (_ *dag.Graph, assumed dag.Assumpti
 	if d.Info().ISA != cpu.Interpreted { // there a matmul is BLAS's, and far faster than an attention
 		g, assumed = dag.FindAttention(g, scalars)
 	}
+	// The CPU packs the weights of so many rows, and then needs no merged copy. It would read that of
+	// fewer rows in place.
+	const packedRows = 9
+	switch info := d.Info(); {
+	case !info.Host:
+		g = dag.MergeProducts(g, 1)
+	case info.ISA != cpu.Interpreted:
+		g = dag.MergeProducts(g, packedRows)
+	}
 	return dag.CarryLayout(g), assumed
 }
 
@@ -95,7 +105,8 @@ func lower(g *dag.Graph, d *device.Device) (*Plan, []fusion.Launch, error) {
 		if err := d.Lower(group, &l); err != nil {
 			return nil, nil, err
 		}
-		if len(group.Stores) == 0 || group.Stores[0].Buffer != p.flags { // clearing the flags is not the user's work
+		// Clearing the flags is not the user's work, and joining constants is done once.
+		if len(group.Stores) == 0 || group.Stores[0].Buffer != p.flags && !group.Stores[0].Buffer.Constant {
 			p.steps = append(p.steps, describe(group, l.Launches[first:]))
 		}
 	}
@@ -103,9 +114,6 @@ func lower(g *dag.Graph, d *device.Device) (*Plan, []fusion.Launch, error) {
 	own := make([]bool, len(l.Buffers)) // the buffers that are not in the arena
 	for _, buffer := range l.Buffers {
 		own[buffer.ID] = buffer.ID < p.inputs || buffer.Constant || buffer == p.flags
-		if buffer.ID >= p.inputs && buffer.Constant {
-			p.derived.buffers = append(p.derived.buffers, buffer)
-		}
 	}
 	for _, buffer := range p.outputs {
 		own[buffer.ID] = true

@@ -1,0 +1,90 @@
+package scheduler
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+
+	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/scheduler/internal/dag"
+)
+
+// Each trace of a function builds its constants anew, from the same weights. So they are known by
+// their recipes, and one that some program still holds is not computed again.
+
+// recipe is a digest of all that a constant's elements depend on.
+type recipe [sha256.Size]byte
+
+// mostHashed is the size of the largest data that is known by its bytes. Such a number or table is
+// often made inside the function, and so is new in each trace.
+const mostHashed = 1024
+
+func (c *compiler) recipe(n *graph.Node) recipe {
+	if known, ok := c.recipes[n]; ok {
+		return known
+	}
+	e := n.Expr()
+	text := dag.AppendInts(dag.AppendInts([]byte{byte(e.Op), byte(n.DType())}, n.Shape()), e.Ints)
+	text = binary.AppendUvarint(text, e.Bits)
+	switch ref := e.Ref.(type) {
+	case *device.Storage:
+		if data := ref.Memory.Host; len(data) > 0 && len(data) <= mostHashed && len(ref.Faults) == 0 && !ref.Released() {
+			text = append(append(text, 1), data...)
+		} else {
+			text = binary.AppendUvarint(append(text, 0), ref.Serial())
+		}
+	case *call:
+		text = binary.AppendUvarint(text, ref.part.serial)
+	}
+	text = append(text, DeviceOf(n).String()...)
+	for _, in := range e.Inputs {
+		digest := c.recipe(in)
+		text = append(text, digest[:]...)
+	}
+	c.recipes[n] = sha256.Sum256(text)
+	return c.recipes[n]
+}
+
+// evaluate replaces constants, which are on d, by evaluated ones.
+func (c *compiler) evaluate(d *device.Device, constants []*graph.Node) error {
+	fresh := map[int]string{}
+	for i, n := range constants {
+		if storageOf(n) != nil {
+			continue
+		}
+		digest := c.recipe(n)
+		if storage := d.Derived(string(digest[:])); storage != nil {
+			constants[i] = graph.Data(n.DType(), n.Shape(), d, storage)
+		} else {
+			fresh[i] = string(digest[:])
+		}
+	}
+	if err := Eval(c.ctx, constants...); err != nil {
+		return err
+	}
+	for i, digest := range fresh {
+		n := constants[i]
+		storage, err := storageOf(n).Twin() // the node may be the user's, to release
+		if err != nil {
+			return err
+		}
+		d.AddDerived(digest, storage)
+		constants[i] = graph.Data(n.DType(), n.Shape(), d, storage)
+	}
+	return nil
+}
+
+// valueOf returns a function that reads a constant of one real element, or nil for any other.
+func valueOf(n *graph.Node) func() (float64, error) {
+	if n.Shape().Size() != 1 || n.DType().IsComplex() {
+		return nil
+	}
+	return func() (float64, error) {
+		data, err := storageOf(n).Read()
+		if err != nil {
+			return 0, err
+		}
+		return dtype.ToFloat(n.DType(), dtype.Load(n.DType(), data, 0)), nil
+	}
+}
