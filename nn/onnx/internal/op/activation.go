@@ -108,10 +108,7 @@ func prelu(c *Call) {
 
 func shrink(c *Call) {
 	given, lambda, bias := c.Node(0), Attribute(c, "lambd", 0.5), Attribute(c, "bias", 0.0)
-	x := compose.Widen(given)
-	if !x.DType().IsFloat() { // the settings need not be whole
-		x = graph.Cast(x, tensor.Float64)
-	}
+	x := wideFloat(given)
 	above := orElse(compose.Lt(graph.FullLike(x, lambda), x), compose.Sub(x, bias), 0)
 	c.ReturnNodes(graph.Cast(graph.Select(compose.Lt(x, -lambda), compose.Add(x, bias), above), given.DType()))
 }

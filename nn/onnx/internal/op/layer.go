@@ -9,12 +9,6 @@ import (
 
 // What the operators of neural networks share.
 
-// built returns n, unless it carries an error. So its shape can be indexed.
-func (c *Call) built(n *graph.Node) *graph.Node {
-	c.check(n.Err())
-	return n
-}
-
 // floatInput returns an input that must hold floats, and have so many axes or more.
 func (c *Call) floatInput(input, rank int) *graph.Node {
 	x := c.Node(input)
@@ -46,11 +40,6 @@ func (c *Call) oneOf(name string, choices ...string) string {
 // axesFrom returns the axes of x from first to its last.
 func axesFrom(x *graph.Node, first int) []int { return compose.AllAxes(len(x.Shape()))[first:] }
 
-// section returns n elements of x along an axis.
-func section(x *graph.Node, axis, start, n int) *graph.Node {
-	return graph.Narrow(x, axis, graph.Range{Start: start, Len: n, Step: 1})
-}
-
 // clamped returns x within low and high. NaN stays NaN.
 func clamped(x *graph.Node, low, high float64) *graph.Node {
 	return compose.Binary(graph.OpMin, compose.Binary(graph.OpMax, x, low), high)
@@ -66,8 +55,14 @@ func orElse(keep, x *graph.Node, otherwise float64) *graph.Node {
 
 // reframe adds so many elements of fill before and after an axis of x. A negative number cuts elements off.
 func (c *Call) reframe(x *graph.Node, axis, before, after int, fill float64) *graph.Node {
-	shape := c.built(x).Shape()
+	shape := c.sound(x).Shape()
 	none := make(graph.Shape, len(shape))
 	x = graph.Pad(x, graph.Full(x.DType(), fill, nil), none.With(axis, max(before, 0)), none.With(axis, max(after, 0)))
-	return c.built(section(x, axis, max(-before, 0), before+shape[axis]+after))
+	return c.sound(stretchOf(x, axis, max(-before, 0), before+shape[axis]+after))
+}
+
+// repeatEach repeats each element along an axis of x so many times. It is a view.
+func repeatEach(x *graph.Node, axis, times int) *graph.Node {
+	spread := graph.Broadcast(compose.Unsqueeze(x, axis+1), slices.Insert(slices.Clone(x.Shape()), axis+1, times))
+	return graph.Reshape(spread, x.Shape().With(axis, x.Shape()[axis]*times))
 }

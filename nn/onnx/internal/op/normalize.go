@@ -31,7 +31,7 @@ func inverseDeviation(c *Call, variance *graph.Node) *graph.Node {
 // standardize returns x with a mean of 0 and a variance of 1 along the axes.
 func standardize(c *Call, x *graph.Node, axes []int) *graph.Node {
 	d, _, variance := compose.Center(x, axes, 0)
-	return c.built(compose.Mul(d, inverseDeviation(c, variance)))
+	return c.sound(compose.Mul(d, inverseDeviation(c, variance)))
 }
 
 // batchNorm is x·scale + shift, where those depend on the weights alone: so the scheduler computes them once,
@@ -78,7 +78,7 @@ func groupNorm(c *Call) {
 	c.ReturnNodes(compose.Widened(c.floatInput(0, 2), func(x *graph.Node) *graph.Node {
 		shape, groups := x.Shape(), Required[int](c, "num_groups")
 		c.Require(groups > 0 && shape[1]%groups == 0, "%d channels do not make %d groups", shape[1], groups)
-		y := c.built(graph.Reshape(x, slices.Concat(graph.Shape{shape[0], groups, shape[1] / groups}, shape[2:])))
+		y := c.sound(graph.Reshape(x, slices.Concat(graph.Shape{shape[0], groups, shape[1] / groups}, shape[2:])))
 		y = standardize(c, y, axesFrom(y, 2))
 		if c.Opset < 21 && c.Node(1).Shape().Size() == groups { // the weights were then those of groups
 			return graph.Reshape(rescaleChannels(c, y), shape)
@@ -90,7 +90,7 @@ func groupNorm(c *Call) {
 // trailingAxes returns the first input, widened, and its axes from the one that the attribute names.
 func trailingAxes(c *Call) (x *graph.Node, axes []int) {
 	x = compose.Widen(c.floatInput(0, 1))
-	return x, axesFrom(x, c.Axis(Attribute(c, "axis", -1), len(x.Shape())))
+	return x, axesFrom(x, c.axisOf(x, -1))
 }
 
 // spread returns an input in the type and the shape of x.
@@ -122,7 +122,7 @@ func rmsNorm(c *Call) {
 // lpNormalize first divides by the greatest magnitude, so that no square overflows or vanishes. Zeros stay zeros.
 func lpNormalize(c *Call) {
 	c.activate(func(x *graph.Node) *graph.Node {
-		axes := []int{c.Axis(Attribute(c, "axis", -1), len(x.Shape()))}
+		axes := []int{c.axisOf(x, -1)}
 		peak := compose.Peak(compose.Abs(x), axes)
 		some := compose.Ne(peak, 0)
 		x = compose.Div(x, orElse(graph.Apply(graph.OpAnd, some, compose.IsFinite(peak)), peak, 1))

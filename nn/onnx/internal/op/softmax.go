@@ -18,10 +18,10 @@ func init() {
 func alongRows(f func(x *graph.Node, axes []int) *graph.Node) func(*Call) {
 	return func(c *Call) {
 		x := c.floatInput(0, 1)
-		if rank := len(x.Shape()); c.Opset < 13 {
-			c.ReturnNodes(f(x, axesFrom(x, c.Axis(Attribute(c, "axis", 1), rank))))
+		if c.Opset < 13 {
+			c.ReturnNodes(f(x, axesFrom(x, c.axisOf(x, 1))))
 		} else {
-			c.ReturnNodes(f(x, []int{c.Axis(Attribute(c, "axis", -1), rank)}))
+			c.ReturnNodes(f(x, []int{c.axisOf(x, -1)}))
 		}
 	}
 }
