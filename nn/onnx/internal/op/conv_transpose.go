@@ -23,10 +23,9 @@ func init() {
 type planeSpreader func(x, filters *graph.Node, opts ...ops.Option) *graph.Node
 
 func addTransposed[T tensor.Float]() {
-	typed := func(n *graph.Node) tensor.Tensor[T] { return tensor.As[T](handle.AnyOf(n).(tensor.Any)) }
 	addTyped[T](table{"ConvTranspose": func(c *Call) {
 		convTranspose(c, func(x, filters *graph.Node, opts ...ops.Option) *graph.Node {
-			return handle.NodeOf(ops.ConvTranspose2D(typed(x), typed(filters), opts...))
+			return handle.NodeOf(ops.ConvTranspose2D(typedNode[T](x), typedNode[T](filters), opts...))
 		})
 	}})
 }

@@ -15,9 +15,9 @@ import (
 // resizing is the way in which Resize finds the values between elements.
 type resizing struct {
 	coordinates string
-	rounding    string                       // to the nearest element, if there is no kernel
+	rounding    string                         // to the nearest element, if there is no kernel
 	kernel      func(distance float64) float64 // the weight of an element
-	radius      float64                      // beyond which that is 0
+	radius      float64                        // beyond which that is 0
 }
 
 func readResizing(c *Call) resizing {

@@ -5,6 +5,8 @@ import (
 
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/compose"
+	"github.com/weft/weft/internal/handle"
+	"github.com/weft/weft/tensor"
 )
 
 // What the operators of neural networks share.
@@ -65,4 +67,9 @@ func (c *Call) reframe(x *graph.Node, axis, before, after int, fill float64) *gr
 func repeatEach(x *graph.Node, axis, times int) *graph.Node {
 	spread := graph.Broadcast(compose.Unsqueeze(x, axis+1), slices.Insert(slices.Clone(x.Shape()), axis+1, times))
 	return graph.Reshape(spread, x.Shape().With(axis, x.Shape()[axis]*times))
+}
+
+// typedNode returns n, which must hold T, as a tensor.
+func typedNode[T tensor.Float](n *graph.Node) tensor.Tensor[T] {
+	return tensor.As[T](handle.AnyOf(n).(tensor.Any))
 }

@@ -39,7 +39,9 @@ func returnLoss(c *Call, logs *graph.Node) {
 	}
 	picked := compose.Squeeze(graph.Gather(logs, compose.Unsqueeze(target, 1), 1), 1)
 	loss := orElse(counted, compose.Neg(compose.Mul(picked, weight)), 0)
-	total := func(x *graph.Node) *graph.Node { return graph.Reshape(graph.Reduce(graph.OpSum, x, axesFrom(x, 0)), nil) }
+	total := func(x *graph.Node) *graph.Node {
+		return graph.Reshape(graph.Reduce(graph.OpSum, x, axesFrom(x, 0)), nil)
+	}
 	switch c.oneOf("reduction", "mean", "sum", "none") {
 	case "mean":
 		loss = compose.Div(total(loss), total(orElse(counted, weight, 0)))

@@ -75,7 +75,9 @@ func dequantizeLinear(c *Call) {
 func dynamicQuantize(c *Call) {
 	given := c.floatInput(0, 0)
 	x := compose.Widen(given)
-	furthest := func(x *graph.Node) *graph.Node { return graph.Reshape(compose.Relu(compose.Peak(x, axesFrom(x, 0))), nil) }
+	furthest := func(x *graph.Node) *graph.Node {
+		return graph.Reshape(compose.Relu(compose.Peak(x, axesFrom(x, 0))), nil)
+	}
 	below := furthest(compose.Neg(x))
 	span := compose.Add(furthest(x), below)
 	scale := orElse(compose.Ne(span, 0), compose.Div(span, math.MaxUint8), 1)
