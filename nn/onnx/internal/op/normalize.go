@@ -5,7 +5,6 @@ import (
 
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/compose"
-	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/tensor"
 )
 
@@ -108,7 +107,7 @@ func layerNorm(c *Call) {
 	}
 	stash := tensor.Float32
 	if Attribute(c, "stash_type", 1) == 16 {
-		stash = dtype.BFloat16
+		stash = tensor.BF16
 	}
 	c.ReturnNodes(graph.Cast(y, c.Node(0).DType()), graph.Cast(mean, stash), graph.Cast(inverse, stash))
 }
