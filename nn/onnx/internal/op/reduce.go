@@ -88,11 +88,18 @@ func average(x *graph.Node, axes []int) *graph.Node {
 	if !x.DType().IsInteger() {
 		return graph.Reduce(graph.OpMean, x, axes)
 	}
-	wide := tensor.Uint64
-	if x.DType().IsSigned() {
-		wide = tensor.Int64
+	return compose.Div(graph.Reduce(graph.OpSum, summable(x), axes), compose.Extent(x, axes).Size())
+}
+
+// summable returns x in a type with room for the sum of many elements.
+func summable(x *graph.Node) *graph.Node {
+	switch t := x.DType(); {
+	case !t.IsInteger():
+		return compose.Widen(x)
+	case t.IsSigned():
+		return graph.Cast(x, tensor.Int64)
 	}
-	return compose.Div(graph.Reduce(graph.OpSum, graph.Cast(x, wide), axes), compose.Extent(x, axes).Size())
+	return graph.Cast(x, tensor.Uint64)
 }
 
 func argExtremum(c *Call, primitive graph.Op) {
