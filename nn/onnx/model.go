@@ -7,9 +7,11 @@ import (
 	"sync/atomic"
 
 	"github.com/weft/weft/backends"
+	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/handle"
 	"github.com/weft/weft/nn/onnx/internal/program"
 	"github.com/weft/weft/nn/onnx/internal/proto"
+	"github.com/weft/weft/scheduler"
 	"github.com/weft/weft/tensor"
 )
 
@@ -69,7 +71,7 @@ func (m *Model) Run(inputs map[string]tensor.Any) (map[string]tensor.Any, error)
 	}
 	outputs := make(map[string]tensor.Any, len(results))
 	for i, p := range m.outputs {
-		outputs[p.Name] = results[i]
+		outputs[p.Name] = m.own(results[i])
 	}
 	return outputs, nil
 }
@@ -80,10 +82,27 @@ func (m *Model) run(args []tensor.Any) ([]tensor.Any, error) {
 	}
 	results, err := m.compiled.Func(args)
 	if errors.Is(err, tensor.ErrTraced) {
-		results, err = m.program.Run(args)
-		m.readsData.Store(err == nil) // it fails again inside a caller's own compiled function
+		// Inside a caller's own compiled function this fails too, and says nothing of other runs.
+		if results, err = m.program.Run(args); err == nil {
+			m.readsData.Store(true)
+		}
 	}
 	return results, err
+}
+
+// own returns a result as a tensor that the caller may release. One that no plan computes may be a constant of the model.
+func (m *Model) own(result tensor.Any) tensor.Any {
+	if n := handle.NodeOf(result); n.Expr().Op != graph.OpCall && n.Trace() == nil {
+		return m.place(handle.AnyOf(scheduler.Copy(n)).(tensor.Any))
+	}
+	return result
+}
+
+func (m *Model) place(t tensor.Any) tensor.Any {
+	if m.device == nil {
+		return t
+	}
+	return tensor.Move(t, m.device)
 }
 
 // arguments checks the inputs, and returns them in the graph's order and on the model's device.
@@ -109,9 +128,7 @@ func (m *Model) arguments(inputs map[string]tensor.Any) ([]tensor.Any, error) {
 		if err != nil {
 			return nil, fmt.Errorf("input %q: %w", p.Name, err)
 		}
-		if args[i] = t; m.device != nil {
-			args[i] = tensor.Move(t, m.device)
-		}
+		args[i] = m.place(t)
 	}
 	return args, nil
 }

@@ -63,6 +63,14 @@ func TestConstants(t *testing.T) {
 	assert.Equal(t, []float32{0.5, -1}, y(t, m, nil))
 }
 
+func TestReleasingAnOutputLeavesTheModelWhole(t *testing.T) {
+	m := read(t, model(17, floats("y", []float32{1, 2}, 2), gives("y")))
+	outputs, err := m.Run(nil)
+	require.NoError(t, err)
+	tensor.As[float32](outputs["y"]).Release()
+	assert.Equal(t, []float32{1, 2}, y(t, m, nil))
+}
+
 func TestOmittedInputsAndOldDefaults(t *testing.T) {
 	m := read(t, model(13, takes("x"), floats("upper", []float32{6}), node("y = Clip x - upper"), gives("y")))
 	assert.Equal(t, []float32{-5, 6}, y(t, m, named{"x": vector(-5, 9)}))

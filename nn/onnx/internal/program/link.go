@@ -16,7 +16,7 @@ import (
 
 // Functions are inlined, so a small file could otherwise stand for any amount of work.
 const (
-	mostNodes = 1 << 21
+	mostNodes = 1 << 19
 	deepest   = 100
 )
 
