@@ -20,8 +20,8 @@ const largest = 57344
 // a norm that is written out, for one. A cast gives the type that it names.
 var widened = []string{"Cast", "Pow", "Exp", "ReduceSum", "ReduceSumSquare", "ReduceProd", "CumSum", "Range", "NonMaxSuppression"}
 
-// positioned are the operators whose inputs after the first are positions or scales, of a type of their own.
-var positioned = []string{"Resize", "Upsample", "GridSample", "OneHot", "Dropout"}
+// mixed are the operators whose inputs after the first, such as scales and statistics, may stay float32.
+var mixed = []string{"Resize", "Upsample", "GridSample", "OneHot", "Dropout", "BatchNormalization", "LayerNormalization"}
 
 func narrow(x *graph.Node) *graph.Node {
 	clamped := graph.Apply(graph.OpMin, graph.Apply(graph.OpMax, x, graph.FullLike(x, -largest)), graph.FullLike(x, largest))
@@ -57,7 +57,7 @@ func agree(name string, inputs []*value) (_ []*value, narrowed bool) {
 	}
 	inputs = slices.Clone(inputs)
 	for i, v := range inputs {
-		if slices.Contains(widened, name) || slices.Contains(positioned, name) && (i > 0 || !v.isNarrowed()) {
+		if slices.Contains(widened, name) || slices.Contains(mixed, name) && (i > 0 || !v.isNarrowed()) {
 			inputs[i] = v.widen()
 		} else {
 			inputs[i] = v.narrow()

@@ -1,0 +1,31 @@
+package onnx_test
+
+import (
+	"fmt"
+	"log"
+
+	"github.com/weft/weft/nn/onnx"
+	"github.com/weft/weft/tensor"
+)
+
+func Example() {
+	model, err := onnx.Load("testdata/gpt2.dynamo.onnx")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(model.Inputs())
+
+	outputs, err := model.Run(map[string]tensor.Any{
+		"input_ids":      tensor.From([]int64{7, 1, 4}, 1, 3),
+		"attention_mask": tensor.Ones[int64](1, 3),
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	logits := tensor.As[float32](outputs["output"])
+	last, err := logits.Slice(tensor.At(0), tensor.At(-1)).Data()
+	fmt.Println(logits.Shape(), len(last), err)
+	// Output:
+	// [input_ids int64 (batch, length) attention_mask int64 (batch, length)]
+	// (1, 3, 50) 50 <nil>
+}

@@ -1,0 +1,54 @@
+package onnx_test
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weft/weft/nn/onnx"
+	"github.com/weft/weft/tensor/npy"
+)
+
+// eachExport runs a test on each model that testdata/make_exports.py has written.
+func eachExport(t *testing.T, test func(t *testing.T, path string)) {
+	t.Helper()
+	paths, _ := filepath.Glob("testdata/*.*.onnx")
+	require.Len(t, paths, 10)
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) { test(t, path) })
+	}
+}
+
+// checkExport holds a model to ONNX Runtime's results for some of its cases.
+func checkExport(t *testing.T, path, cases string, tolerance float64, options ...onnx.Option) *onnx.Model {
+	t.Helper()
+	m, err := onnx.Load(path, options...)
+	require.NoError(t, err)
+	network, _, _ := strings.Cut(path, ".")
+	arrays, err := npy.LoadNPZ(network + ".npz")
+	require.NoError(t, err)
+	for _, c := range strings.Fields(cases) {
+		inputs := named{}
+		for _, p := range m.Inputs() {
+			inputs[p.Name] = arrays[c+"/in/"+p.Name]
+		}
+		outputs, err := m.Run(inputs)
+		require.NoError(t, err)
+		for name, got := range outputs {
+			requireClose(t, arrays[c+"/out/"+name], got, tolerance, 0, name)
+		}
+	}
+	assert.True(t, m.Compiles())
+	return m
+}
+
+func TestExports(t *testing.T) {
+	eachExport(t, func(t *testing.T, path string) { checkExport(t, path, "0 1", 1e-4) })
+}
+
+func TestExportsInFloat16(t *testing.T) {
+	eachExport(t, func(t *testing.T, path string) { checkExport(t, path, "0", 3e-2, onnx.Float16()) })
+}
