@@ -108,21 +108,21 @@ func pad(c *Call) {
 	for i, axis := range axes {
 		before[axis], after[axis] = pads[i], pads[len(axes)+i]
 	}
-	x = cropNegative(c, x, before, after)
 	fill := graph.Full(x.DType(), Attribute(c, "value", 0.0), nil)
 	if c.Has(2) && c.Node(2).Shape().Size() > 0 {
 		fill = c.scalar(2)
 	}
-	padded := c.sound(graph.Pad(x, fill, before, after))
+	grown := func(x *graph.Node) *graph.Node { return c.sound(graph.Pad(x, fill, added(before), added(after))) }
 	mode := c.oneOf("mode", "constant", "edge", "wrap", "reflect")
-	if mode == "constant" {
-		c.ReturnNodes(padded)
+	if mode == "constant" { // cropping may reach into what is added at the other end
+		c.ReturnNodes(cropped(c, grown(x), before, after))
 		return
 	}
-	for axis, n := range x.Shape() {
-		if length := padded.Shape()[axis]; length > n {
+	x = cropped(c, x, before, after)
+	for axis, length := range grown(x).Shape() {
+		if n := c.sound(x).Shape()[axis]; length > n {
 			c.Require(n > 0, "axis %d has no element to repeat", axis)
-			places := compose.Sub(graph.Iota(compose.IndexType(2*length), graph.Shape{length}), before[axis])
+			places := compose.Sub(graph.Iota(compose.IndexType(2*length), graph.Shape{length}), max(before[axis], 0))
 			x = compose.Take(x, padSources[mode](places, n), axis)
 		}
 	}
@@ -142,13 +142,21 @@ var padSources = map[string]func(places *graph.Node, n int) *graph.Node{
 	},
 }
 
-// cropNegative removes from x what negative pads stand for, and makes those 0.
-func cropNegative(c *Call, x *graph.Node, before, after []int) *graph.Node {
+// added returns pads with 0 in place of the negative ones.
+func added(pads []int) []int {
+	counts := make([]int, len(pads))
+	for i, n := range pads {
+		counts[i] = max(n, 0)
+	}
+	return counts
+}
+
+// cropped returns x without what the negative pads stand for.
+func cropped(c *Call, x *graph.Node, before, after []int) *graph.Node {
 	for axis, n := range x.Shape() {
 		front, back := min(before[axis], 0), min(after[axis], 0)
-		c.Require(front >= -n && back >= -n-front, "pads of %d and %d crop more than a length of %d", before[axis], after[axis], n)
+		c.Require(front >= -n && back >= -n-front, "pads of %d and %d crop more than there is", before[axis], after[axis])
 		x = stretchOf(x, axis, -front, n+front+back)
-		before[axis], after[axis] = before[axis]-front, after[axis]-back
 	}
 	return x
 }
@@ -157,12 +165,10 @@ func centerCropPad(c *Call) {
 	x, lengths := c.Node(0), Values[int](c, 1)
 	axes := c.axesOf(x, Attribute[[]int](c, "axes", nil))
 	c.Require(len(lengths) == len(axes), "%d lengths for %d axes", len(lengths), len(axes))
-	before, after := make([]int, len(x.Shape())), make([]int, len(x.Shape()))
 	for i, axis := range axes {
 		c.Require(lengths[i] >= 0, "the length %d is negative", lengths[i])
 		change := lengths[i] - x.Shape()[axis]
-		before[axis], after[axis] = change/2, change-change/2
+		x = c.reframe(x, axis, change/2, change-change/2, 0)
 	}
-	x = cropNegative(c, x, before, after)
-	c.ReturnNodes(graph.Pad(x, graph.Const(x.DType(), 0, nil), before, after))
+	c.ReturnNodes(x)
 }
