@@ -8,10 +8,26 @@ import (
 	"github.com/weft/weft/tensor"
 )
 
-func init() { add(table{"GridSample": gridSample}) }
+func init() { add(table{"GridSample": gridSample, "AffineGrid": affineGrid}) }
 
 // gridTap is an element that each point of a grid reads.
 type gridTap struct{ place, weight, inside *graph.Node }
+
+// wholeTap reads one place in full.
+func wholeTap(place *graph.Node, weights tensor.DType) gridTap {
+	return gridTap{place, graph.Full(weights, 1, nil), graph.Full(tensor.Bool, 1, nil)}
+}
+
+// crossTaps pairs each of the taps with each of those along a further axis, of length n.
+func crossTaps(taps, along []gridTap, n int) (joint []gridTap) {
+	for _, a := range taps {
+		for _, b := range along {
+			place := compose.Add(compose.Mul(a.place, n), b.place)
+			joint = append(joint, gridTap{place, compose.Mul(a.weight, b.weight), graph.Apply(graph.OpAnd, a.inside, b.inside)})
+		}
+	}
+	return joint
+}
 
 // mostGridTaps bounds the gathers of one GridSample, which grow exponentially with its axes.
 const mostGridTaps = 256
@@ -25,20 +41,13 @@ func gridSample(c *Call) {
 	grid = c.sound(graph.Reshape(grid, graph.Shape{shape[0], 1, points.Size(), axes}))
 	x, index := graph.Reshape(given, graph.Shape{shape[0], shape[1], shape[2:].Size()}), compose.IndexType(2*shape[2:].Size()+8)
 
-	taps := []gridTap{{graph.Full(index, 0, nil), graph.Full(grid.DType(), 1, nil), graph.Full(tensor.Bool, 1, nil)}}
+	taps := []gridTap{wholeTap(graph.Full(index, 0, nil), grid.DType())}
 	for i, n := range shape[2:] {
 		along := gridTaps(c, compose.Squeeze(stretchOf(grid, 3, axes-1-i, 1), 3), n, index) // the last axis comes first
 		if len(taps)*len(along) > mostGridTaps {
 			c.Unsupported("GridSample in this mode with %d spatial axes", axes)
 		}
-		var joint []gridTap
-		for _, a := range taps {
-			for _, b := range along {
-				place := compose.Add(compose.Mul(a.place, n), b.place)
-				joint = append(joint, gridTap{place, compose.Mul(a.weight, b.weight), graph.Apply(graph.OpAnd, a.inside, b.inside)})
-			}
-		}
-		taps = joint
+		taps = crossTaps(taps, along, n)
 	}
 	read := func(t gridTap) *graph.Node { return c.sound(orElse(t.inside, graph.Gather(x, t.place, 2), 0)) }
 	y := read(taps[0])
@@ -94,4 +103,28 @@ func gridTaps(c *Call, at *graph.Node, n int, index tensor.DType) (taps []gridTa
 		}
 	}
 	return taps
+}
+
+// affineGrid maps the places of an image, which run from -1 to 1, by matrices [N, axes, axes+1].
+func affineGrid(c *Call) {
+	size := Values[int](c, 1)
+	c.Require(len(size) > 2, "size is %v, and needs a spatial axis", size)
+	axes := len(size) - 2
+	c.checkSteps("size", size[2:], axes, 0)
+	c.activate(func(matrices *graph.Node) *graph.Node {
+		c.shaped(0, size[0], axes, axes+1)
+		column := func(i int) *graph.Node {
+			return graph.Reshape(stretchOf(matrices, 2, i, 1), slices.Concat(size[:1], slices.Repeat([]int{1}, axes), []int{axes}))
+		}
+		grid := column(axes)
+		for i, n := range size[2:] {
+			first, step := 1/float64(n)-1, 2/float64(n)
+			if c.Flag("align_corners", false) {
+				first, step = -1, 2/float64(max(n-1, 1))
+			}
+			places := compose.Add(compose.Mul(graph.Cast(coordinates(n, 1+i, len(size)), matrices.DType()), step), first)
+			grid = compose.Add(grid, compose.Mul(places, column(axes-1-i)))
+		}
+		return grid
+	})
 }

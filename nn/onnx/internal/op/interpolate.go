@@ -91,7 +91,7 @@ func (r resizing) pick(x *graph.Node, a resizedAxis, sources []float64) *graph.N
 			source = math.Ceil(source - 0.5)
 		case r.rounding == "round_prefer_ceil":
 			source = math.Floor(source + 0.5)
-		case r.rounding == "ceil", r.rounding == "" && a.scale < 1: // the early operators leave it open; so does ONNX Runtime
+		case r.rounding == "ceil", r.rounding == "" && a.scale < 1: // the early operators leave it open, and this is ONNX Runtime's way
 			source = math.Ceil(source)
 		default:
 			source = math.Floor(source)

@@ -172,9 +172,11 @@ func TestLayersRefuse(t *testing.T) {
 		{"GroupNormalization", []tensor.Any{x, line, line}, attributes{"num_groups": 3}, op.ErrInvalid, "3 groups"},
 		{"Attention", []tensor.Any{x, x, x, nil, x}, nil, op.ErrInvalid, "past_value"},
 		{"Resize", []tensor.Any{x, nil, tensor.Full[float32](1e30, 4)}, nil, op.ErrInvalid, "cannot scale"},
+		{"Resize", []tensor.Any{x, nil, tensor.Full[float32](1.5, 4)}, attributes{"coordinate_transformation_mode": "align_corners"}, op.ErrUnsupported, "ambiguous"},
+		{"MaxUnpool", []tensor.Any{x, x, tensor.From([]int{1, 4, 9, 9}, 4)}, attributes{"kernel_shape": []int{2, 2}}, op.ErrUnsupported, "ambiguous"},
 		{"QuantizeLinear", []tensor.Any{x, line, line}, nil, op.ErrUnsupported, "float32"},
 	} {
-		_, err := op.Build(c.op, &op.Call{Opset: 23, Inputs: c.inputs, Attributes: c.attributes, Outputs: 1})
+		_, err := op.Build(c.op, &op.Call{Opset: 17, Inputs: c.inputs, Attributes: c.attributes, Outputs: 1})
 		require.ErrorIs(t, err, c.kind, c.op)
 		assert.ErrorContains(t, err, c.says)
 	}
@@ -199,4 +201,13 @@ func TestMaxPoolNeverPointsAtPadding(t *testing.T) {
 	got, err := tensor.As[int64](results[1]).Data()
 	require.NoError(t, err)
 	assert.Equal(t, []int64{0, 0, 1, 2}, got)
+}
+
+func TestCrossEntropyOfASureAnswer(t *testing.T) {
+	inputs := []tensor.Any{tensor.From([]float32{20, 0}, 1, 2), tensor.Zeros[int64](1)}
+	results, err := op.Build("SoftmaxCrossEntropyLoss", &op.Call{Opset: 13, Inputs: inputs, Outputs: 1})
+	require.NoError(t, err)
+	got, err := tensor.As[float32](results[0]).Item()
+	require.NoError(t, err)
+	assert.InEpsilon(t, math.Exp(-20), got, 1e-5)
 }

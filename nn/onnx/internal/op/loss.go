@@ -17,7 +17,11 @@ func init() {
 
 func crossEntropy(c *Call) {
 	x := c.floatInput(0, 2)
-	logs := compose.LogSoftmax(compose.Widen(x), []int{1})
+	// Unlike compose.LogSoftmax this keeps the peak's 1 out of the sum, or the small loss of a sure answer would round to 0.
+	sum := func(x *graph.Node) *graph.Node { return graph.Reduce(graph.OpSum, x, []int{1}) }
+	d := compose.Sub(compose.Widen(x), compose.Peak(compose.Widen(x), []int{1}))
+	ties := compose.Sub(sum(graph.Cast(compose.Eq(d, 0), d.DType())), 1)
+	logs := compose.Sub(d, graph.Apply(graph.OpLog1p, compose.Add(sum(orElse(compose.Ne(d, 0), compose.Exp(d), 0)), ties)))
 	returnLoss(c, logs)
 	c.ReturnNodes(graph.Cast(logs, x.DType()))
 }

@@ -132,10 +132,10 @@ func lpNormalize(c *Call) {
 
 func meanVarianceNorm(c *Call) {
 	c.activate(func(x *graph.Node) *graph.Node {
-		axes, err := compose.SortedAxes(x.Shape(), Attribute(c, "axes", []int{0, 2, 3}))
-		c.check(err)
+		axes := c.axesOf(x, Attribute(c, "axes", []int{0, 2, 3}))
+		slices.Sort(axes)
 		d, _, variance := compose.Center(x, axes, 0)
-		return compose.Div(d, compose.Add(compose.Sqrt(variance), 1e-9))
+		return compose.Div(d, compose.Add(compose.Sqrt(variance), Attribute(c, "epsilon", 1e-9)))
 	})
 }
 

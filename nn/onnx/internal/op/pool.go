@@ -97,8 +97,14 @@ func maxUnpool(c *Call) {
 		shape[2+i] = (shape[2+i]-1)*s.Stride + w.taps[i] - s.Before - s.After
 	}
 	if c.Has(2) {
-		shape = Values[int](c, 2)
-		c.Require(len(shape) == len(x.Shape()), "output_shape is %v, and needs %d axes", shape, len(x.Shape()))
+		given := Values[int](c, 2)
+		c.Require(len(given) == len(shape), "output_shape is %v, and needs %d axes", given, len(shape))
+		// The indices count in output_shape. But ONNX's own test of the earlier operator counts them in the
+		// shape that the window gives, so a model of that time may mean either.
+		if c.Opset < 22 && !slices.Equal(given, shape) {
+			c.Unsupported("output_shape %v in place of %v is ambiguous before opset 22", given, shape)
+		}
+		shape = given
 	}
 	flat := func(x *graph.Node) *graph.Node { return compose.Along(x, 0, 1) }
 	y := graph.Scatter(flat(graph.Full(x.DType(), 0, shape)), flat(c.shaped(1, x.Shape()...)), flat(x), 0, graph.Replace)

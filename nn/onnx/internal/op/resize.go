@@ -80,6 +80,11 @@ func byScales(c *Call, axes []resizedAxis, scales []float64) {
 		if axes[i].scale, axes[i].to = scale, int(length); scale == 1 {
 			axes[i].to = axes[i].from
 		}
+		// The corners are those of the length rounded down. But ONNX's own tests of the earlier operator do not
+		// round it, so a model of that time may mean either.
+		if c.Opset < 18 && Attribute(c, coordinateMode, "") == "align_corners" && length != float32(axes[i].to) {
+			c.Unsupported("align_corners with a length of %v is ambiguous before opset 18; give sizes, not scales", length)
+		}
 	}
 }
 

@@ -111,7 +111,7 @@ def convolutions() -> None:
 def pools() -> None:
     spaced: dict[str, Any] = {"kernel_shape": [3], "dilations": [2], "strides": [3], "pads": [2, 1], "ceil_mode": 1}
     case("AveragePool", 19, draw(1, 2, 10), **spaced)
-    case("AveragePool", 19, draw(1, 2, 10), count_include_pad=1, reference=True, **spaced)
+    case("AveragePool", 19, draw(1, 2, 10), count_include_pad=1, **spaced)
     case("LpPool", 18, draw(1, 2, 10), p=3, **spaced)
     case("MaxPool", 12, draw(1, 2, 10), outputs=2, **spaced)
     case("GlobalLpPool", 7, draw(1, 2, 3, 2))
@@ -131,7 +131,21 @@ def norms() -> None:
     case("RMSNormalization", 23, draw(2, 2, 3), draw(3), axis=1, epsilon=0.5)
     for p in [1, 2]:
         case("LpNormalization", 22, floats(0, 0, 3e30, -4e30, 1, 2).reshape(3, 2), p=p, reference=True)
+    case("MeanVarianceNormalization", 29, draw(2, 3), axes=[-1], epsilon=0.5, reference=True)
     case("LRN", 13, draw(1, 5, 1, 2), size=3, alpha=0.5, beta=0.5, bias=2.0)
+
+
+def losses() -> None:
+    target = np.array([[0, -100], [2, 1]])
+    case("NegativeLogLikelihoodLoss", 22, draw(2, 3, 2), target, positive(3), ignore_index=-100)
+    case(
+        "SoftmaxCrossEntropyLoss",
+        13,
+        floats(1, 1, 0, 3, -2, 0.5).reshape(2, 3),
+        np.array([1, 2]),
+        outputs=2,
+        reduction="sum",
+    )
 
 
 def attention() -> None:
@@ -144,7 +158,8 @@ def attention() -> None:
     attend(None, draw(2, 2, 1, 2), draw(2, 2, 1, 1), is_causal=1, outputs=3)
     attend(None, None, None, np.array([1, 3]), is_causal=1)
     attend(left_window_size=0, right_window_size=1)
-    for mode in range(4):
+    attend(outputs=4)
+    for mode in [1, 2, 3]:  # in mode 0 the reference evaluator caps the scores, against the specification
         attend(blind, softcap=1.5, is_causal=1, qk_matmul_output_mode=mode, outputs=4)
     case("Attention", 23, draw(1, 3, 4), draw(1, 3, 2), draw(1, 3, 3), q_num_heads=2, kv_num_heads=1, is_causal=1)
     case("RotaryEmbedding", 23, draw(2, 2, 2, 4), draw(5, 2), draw(5, 2), np.array([[4, 0], [1, 2]]))
@@ -201,6 +216,16 @@ def resizing() -> None:
     case("GridSample", 20, image, draw(1, 2, 3, 2), mode="cubic", padding_mode="reflection")
 
 
+def regions() -> None:
+    boxes, images = floats(0, 1, 11, 6, -4, -1, 3, 2, 3, 3, 3, 3).reshape(3, 4), np.array([1, 0, 1])
+    bins: dict[str, Any] = {"output_height": 2, "output_width": 2, "spatial_scale": 0.5}
+    case("RoiAlign", 10, draw(2, 2, 3, 4), boxes, images, sampling_ratio=2, **bins)
+    for mode in ["avg", "max"]:
+        case("RoiAlign", 16, draw(2, 1, 3, 4), boxes, images, mode=mode, reference=True, **bins)
+    for corners in [0, 1]:
+        case("AffineGrid", 20, draw(2, 2, 3), np.array([2, 1, 2, 3]), align_corners=corners)
+
+
 def recurrent() -> None:
     def weights(gates: int) -> list[Array]:
         return [draw(2, gates * 2, 3), draw(2, gates * 2, 2), draw(2, gates * 4)]
@@ -251,6 +276,6 @@ def quantization() -> None:
     case("QLinearMatMul", 10, *x, octets("uint8", 3, 2), positive(2), octets("uint8", 2), *y)
 
 
-for family in [activations, convolutions, pools, norms, attention, resizing, recurrent, quantization]:
+for family in [activations, convolutions, pools, norms, losses, attention, resizing, regions, recurrent, quantization]:
     family()
 Path(__file__).with_name("layers.jsonl").write_text("\n".join(lines) + "\n")
