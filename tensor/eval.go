@@ -44,7 +44,8 @@ func (t Tensor[T]) Data() ([]T, error) {
 	return data, nil
 }
 
-// View is Data without the copy, where t is on the CPU. The slice must not be changed.
+// View is Data without the copy, where t is on the CPU and is not part of a mapped file. The slice
+// must not be changed.
 func (t Tensor[T]) View() ([]T, error) {
 	data, err := scheduler.Read(context.Background(), t.node())
 	if err != nil {
