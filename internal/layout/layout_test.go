@@ -99,9 +99,12 @@ func TestImportsRunDown(t *testing.T) {
 	}
 }
 
+// The examples share their models with the benchmark, and their downloads with the tests.
 func TestExamplesUseThePublicAPI(t *testing.T) {
+	shared := func(name string) bool { return name == module+"internal/models" || name == module+"internal/hub" }
 	for file, imported := range imports(t) {
-		if strings.HasPrefix(file, "examples/") {
+		if strings.HasPrefix(file, "examples/") || strings.HasPrefix(file, "internal/models/") {
+			imported = slices.DeleteFunc(imported, shared)
 			assert.NotContains(t, strings.Join(imported, " "), module+"internal/", file)
 		}
 	}
