@@ -15,6 +15,8 @@ var (
 	ErrDevice   = errors.New("wrong device")
 	ErrIndex    = errors.New("index out of range")
 	ErrTraced   = errors.New("traced value")
+
+	ErrCacheFull = errors.New("the cache is full") // see [Append]
 )
 
 // Error is a mistake found while an op was built.

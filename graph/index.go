@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/weft/weft/internal/dtype"
@@ -35,7 +36,17 @@ const (
 	Replace       ScatterMode = iota // of duplicate indices the last wins
 	ReplaceUnique                    // the caller knows that there are no duplicates
 	Accumulate                       // every update is added, in order
+	Append                           // ReplaceUnique into a cache: an index out of range gives ErrCacheFull
 )
+
+// IndexError returns the error of an index that is out of range, in a gather or a scatter with the
+// given Ints, whose first operand has a shape.
+func IndexError(op Op, ints []int, shape Shape) error {
+	if op == OpScatter && ScatterMode(ints[1]) == Append {
+		return fmt.Errorf("%w: its capacity is %d", ErrCacheFull, shape[ints[0]])
+	}
+	return fmt.Errorf("%v along axis %d of %v: %w", op, ints[0], shape, ErrIndex)
+}
 
 // Scatter is the reverse of [Gather]: a copy of x in which (…, index[…, i, …], …) is updated with
 // updates at (…, i, …). index and updates broadcast with each other, and to x on the other axes.

@@ -29,7 +29,12 @@ func NewMultiheadAttention[T tensor.Float](size, heads int, opts ...Option) Mult
 	headSize := size / max(heads, 1)
 	s.require(headSize*heads == size, "%d heads do not divide %d features", heads, size)
 	s.require(heads%max(keyHeads, 1) == 0, "%d heads of keys do not divide %d of queries", keyHeads, heads)
-	s.require(s.options.Has(optRotary) || !s.options.Has(optInterleaved), "Interleaved needs Rotary")
+	if s.options.Has(optRotary) {
+		s.requireBase(s.options.Number(optRotary, 0))
+		s.require(headSize%2 == 0, "Rotary needs heads of even size, not %d", headSize)
+	} else {
+		s.require(!s.options.Has(optInterleaved), "Interleaved needs Rotary")
+	}
 	rows := (heads + 2*keyHeads) * headSize
 	out := Linear[T]{Weight: NewParam(size, size), Bias: s.bias(size)}
 	return MultiheadAttention[T]{NewParam(rows, size), s.bias(rows), out, heads, keyHeads, headSize, s}
@@ -71,7 +76,7 @@ func (m MultiheadAttention[T]) split(query, key, value tensor.Tensor[T], positio
 		}
 		rows := tensor.Range(first*m.headSize, (first+heads)*m.headSize)
 		if self {
-			x = all.Slice(tensor.Start(0), tensor.Start(0), rows)
+			x = all.Slice(tensor.All, tensor.All, rows)
 		} else {
 			x = project(x, m.InProjWeight, m.InProjBias, rows)
 		}

@@ -1,14 +1,18 @@
 package nn
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 
 	"github.com/weft/weft/backends"
+	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/option"
 	"github.com/weft/weft/ops"
 	"github.com/weft/weft/tensor"
 )
+
+// ErrCacheFull is the error of giving a [Cache] more tokens than its capacity.
+var ErrCacheFull = graph.ErrCacheFull
 
 const optOn option.Name = "On"
 
@@ -31,7 +35,7 @@ func NewCache[T tensor.Float](batch, heads, capacity, size int, opts ...Option) 
 	s := configure(opts, shape, optOn)
 	length := checked(s, tensor.Zeros[int]())
 	d := option.Get(s.options, optOn, length.Device())
-	empty := func() *tensor.Var[T] { return tensor.NewVar(checked(s, tensor.Zeros[T](shape...)).To(d)) }
+	empty := func() *tensor.Var[T] { return tensor.NewVar(checked(s, tensor.Zeros[T]()).Broadcast(shape...).To(d)) }
 	return &Cache[T]{empty(), empty(), tensor.NewVar(length.To(d))}
 }
 
@@ -47,23 +51,25 @@ func (c *Cache[T]) Position() tensor.Tensor[int] {
 // attention of their queries q [batch, H, S, size] over all that the cache then holds. It takes the options
 // of ops.Attention; the last axis of a mask or a bias spans the capacity. A nil cache keeps nothing.
 //
-// Tokens that do not fit give [ErrCacheFull] when the result is read, as does every later step
-// until [Cache.Reset].
+// Tokens that do not fit give [ErrCacheFull] when the result is read. Like any error that depends on
+// the data, it stays with every later step until [Cache.Reset].
 func (c *Cache[T]) Attend(q, k, v tensor.Tensor[T], opts ...Option) tensor.Tensor[T] {
 	opts = append([]Option{ops.Causal}, opts...)
 	if c == nil {
 		return ops.Attention(q, k, v, opts...)
 	}
 	keys, values, position := c.Keys.Load(), c.Values.Load(), c.Position()
-	if err := errors.Join(fits(keys, k, q.Dim(-2)), fits(values, v, q.Dim(-2))); q.Err() != nil || err != nil {
+	if err := cmp.Or(fits(keys, k, q.Dim(-2)), fits(values, v, q.Dim(-2))); q.Err() != nil || err != nil {
 		return fail(err, q)
 	}
 	// A plan works in place only if it computes all of its results on one device.
 	if k.Device() != tensor.Zeros[T]().Device() {
 		position = position.To(k.Device())
 	}
-	place := []tensor.Index{tensor.Start(0), tensor.Start(0), tensor.Offset(position, k.Dim(2))}
-	keys, values = keys.Replace(k, place...), values.Replace(v, place...)
+	places := tensor.Arange[int](0, float64(k.Dim(2)), 1).Add(position).Reshape(1, 1, k.Dim(2), 1)
+	index := fromFront(node(places), keys.Dim(2))
+	keys = wrap[T](graph.Scatter(node(keys), index, node(k), 2, graph.Append))
+	values = wrap[T](graph.Scatter(node(values), index, node(v), 2, graph.Append))
 	y := ops.Attention(q, keys, values, append(opts, ops.Position(position))...)
 	if y.Err() == nil {
 		c.Keys.Store(keys)
@@ -72,9 +78,6 @@ func (c *Cache[T]) Attend(q, k, v tensor.Tensor[T], opts ...Option) tensor.Tenso
 	}
 	return y
 }
-
-// ErrCacheFull is the error of giving a [Cache] more tokens than its capacity.
-var ErrCacheFull = errors.New("the cache is full")
 
 // fits returns an error unless x has the shape of so many tokens of held.
 func fits[T tensor.Float](held, x tensor.Tensor[T], tokens int) error {

@@ -3,7 +3,6 @@ package nn
 import (
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/compose"
-	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/handle"
 	"github.com/weft/weft/ops"
 	"github.com/weft/weft/tensor"
@@ -32,8 +31,12 @@ func (e Embedding[T]) Forward(ids tensor.Any) tensor.Tensor[T] {
 	case len(table.Shape()) != 2:
 		return failf(tensor.ErrShape, wrap[T](table), "the weight must be [count, size]")
 	}
-	// Take would count a negative id from the end. As an unsigned number it is huge, and lands just past it.
-	index = graph.Cast(compose.Binary(graph.OpMin, graph.Cast(index, dtype.Uint64), table.Shape()[0]), compose.IndexType(table.Shape()[0]))
 	// Take never looks at the element type, so the rows are picked as stored, and only they are converted.
-	return tensor.Cast[T](ops.Take(wrap[T](table), wrap[int](index), 0))
+	return tensor.Cast[T](ops.Take(wrap[T](table), wrap[int](fromFront(index, table.Shape()[0])), 0))
+}
+
+// fromFront keeps negative indices among n elements from counting from the end. As unsigned numbers
+// they are huge, so they land just past it.
+func fromFront(index *graph.Node, n int) *graph.Node {
+	return graph.Cast(compose.Binary(graph.OpMin, graph.Cast(index, tensor.Uint64), n), compose.IndexType(n))
 }

@@ -77,6 +77,8 @@ func match(slots []slot, given map[string]*graph.Node) (map[string]Param, error)
 			continue
 		case n.Err() != nil:
 			errs = append(errs, fmt.Errorf("%s: %w", s.name, n.Err()))
+		case n.DType().IsComplex():
+			errs = append(errs, fmt.Errorf("%w: %s is %v, but a weight is real", tensor.ErrDType, s.name, n.DType()))
 		case !slices.Equal(n.Shape(), s.param.Shape()):
 			errs = append(errs, fmt.Errorf("%w: %s is %v, but the model needs %v", tensor.ErrShape, s.name, n.Shape(), s.param.Shape()))
 		}

@@ -14,6 +14,8 @@
 package nn
 
 import (
+	"errors"
+
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/handle"
 	"github.com/weft/weft/scheduler"
@@ -58,6 +60,9 @@ func wrap[T tensor.Element](n *graph.Node) tensor.Tensor[T] {
 
 // fail returns a tensor that carries err, unless x already carries an error.
 func fail[T tensor.Element](err error, x tensor.Tensor[T]) tensor.Tensor[T] {
+	if _, located := errors.AsType[*graph.Error](err); located && x.Err() == nil { // another operand's
+		return wrap[T](graph.Carry(err))
+	}
 	return wrap[T](graph.Fail(err, node(x)))
 }
 

@@ -5,7 +5,6 @@ import (
 
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/compose"
-	"github.com/weft/weft/ops"
 	"github.com/weft/weft/tensor"
 )
 
@@ -26,7 +25,7 @@ func NewBatchNorm[T tensor.Float](channels int, opts ...Option) BatchNorm[T] {
 func (b BatchNorm[T]) Forward(x tensor.Tensor[T]) tensor.Tensor[T] {
 	return normalize(b.settings, x, 1, b.RunningMean.Shape(), func(x *graph.Node) *graph.Node {
 		// The scale and the shift follow from the weights alone, so they can fold into a convolution.
-		scale := compose.Reciprocal(compose.Sqrt(compose.Add(along(b.RunningVar, x, 1), b.epsilon(defaultEpsilon))))
+		scale := compose.Rsqrt(compose.Add(along(b.RunningVar, x, 1), b.epsilon(defaultEpsilon)))
 		if !b.Weight.absent() {
 			scale = compose.Mul(scale, along(b.Weight, x, 1))
 		}
@@ -53,7 +52,7 @@ func NewLayerNorm[T tensor.Float](size int, opts ...Option) LayerNorm[T] {
 // Forward normalises x […, size].
 func (l LayerNorm[T]) Forward(x tensor.Tensor[T]) tensor.Tensor[T] {
 	return normalize(l.settings, x, -1, l.Weight.Shape(), func(x *graph.Node) *graph.Node {
-		return affine(l.standardize(x, -1), -1, l.Weight, l.Bias)
+		return affine(l.standardize(x, len(x.Shape())-1), -1, l.Weight, l.Bias)
 	})
 }
 
@@ -78,7 +77,7 @@ func (r RMSNorm[T]) Forward(x tensor.Tensor[T]) tensor.Tensor[T] {
 			epsilon = 0x1p-52
 		}
 		meanSquare := compose.Div(graph.Reduce(graph.OpSum, compose.Mul(x, x), []int{last}), x.Shape()[last])
-		y := compose.Mul(x, compose.Reciprocal(compose.Sqrt(compose.Add(meanSquare, r.epsilon(epsilon)))))
+		y := compose.Mul(x, compose.Rsqrt(compose.Add(meanSquare, r.epsilon(epsilon))))
 		return affine(y, -1, r.Weight, Param{})
 	})
 }
@@ -124,8 +123,8 @@ func (s settings) scale(size int) Param {
 
 // standardize gives x a mean of 0 and a variance of 1 along some axes.
 func (s settings) standardize(x *graph.Node, axes ...int) *graph.Node {
-	// LayerNorm goes by the type of the node, so that of the handle does not matter.
-	return node(ops.LayerNorm(wrap[float32](x), ops.Axes(axes...), ops.Epsilon(s.epsilon(defaultEpsilon))))
+	d, _, variance := compose.Center(x, axes, 0)
+	return compose.Mul(d, compose.Rsqrt(compose.Add(variance, s.epsilon(defaultEpsilon))))
 }
 
 // normalize returns f(x), computed in at least float32, if x has an axis that fits weights of a shape.
@@ -134,8 +133,11 @@ func normalize[T tensor.Float](s settings, x tensor.Tensor[T], axis int, weights
 	if _, err := x.Shape().Axis(axis); err != nil {
 		return fail(err, x)
 	}
+	if weights == nil && s.sizes != nil { // a norm without weights still has a size, which is its last
+		weights = s.sizes[len(s.sizes)-1:]
+	}
 	if weights != nil && !slices.Equal(weights, tensor.Shape{x.Dim(axis)}) {
-		return failf(tensor.ErrShape, x, "axis %d does not fit weights of shape %v", axis, weights)
+		return failf(tensor.ErrShape, x, "axis %d does not fit a norm of %v", axis, weights)
 	}
 	return wrap[T](compose.Widened(node(x), f))
 }

@@ -37,12 +37,13 @@ var NoAffine = option.Flag(optNoAffine)
 // say all about it may be written as a literal.
 type settings struct {
 	options option.List
+	sizes   []int
 	err     error // the constructor's first mistake, which Forward and Load report
 }
 
 // configure returns the settings of a layer that takes the named options, and has sizes that must be positive.
 func configure(opts []Option, sizes []int, takes ...option.Name) settings {
-	s := settings{slices.Clone(opts), option.List(opts).Allow(takes...)}
+	s := settings{slices.Clone(opts), sizes, option.List(opts).Allow(takes...)}
 	s.require(!slices.ContainsFunc(sizes, func(n int) bool { return n < 1 }), "the sizes %v must be positive", sizes)
 	epsilon := s.options.Number(optEpsilon, 0)
 	s.require(epsilon >= 0, "Epsilon is %v, and must be 0 or more", epsilon)

@@ -13,7 +13,7 @@ import (
 // ErrNotLoaded is the error of using a weight that has been declared, but not loaded.
 var ErrNotLoaded = errors.New("weight not loaded")
 
-// Param is a weight: a shape and, once it is loaded, values of any type on any device. The zero Param
+// Param is a weight: a shape and, once it is loaded, values of any real type on any device. The zero Param
 // is a weight that a layer does not have, such as a bias that was left out.
 //
 // Fields of a model that hold copies of one Param are tied: [Load] needs only one of their names, and

@@ -1,11 +1,16 @@
 package nn
 
 import (
+	"fmt"
 	"math"
+	"slices"
 
 	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/cache"
 	"github.com/weft/weft/internal/compose"
+	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/option"
+	"github.com/weft/weft/scheduler"
 	"github.com/weft/weft/tensor"
 )
 
@@ -25,7 +30,7 @@ var Interleaved = option.Flag(optInterleaved)
 // i+D/2, as in Llama's checkpoints for Transformers. It takes [Interleaved].
 func Rotate[T tensor.Float](x tensor.Tensor[T], position tensor.Tensor[int], base float64, opts ...Option) tensor.Tensor[T] {
 	s := configure(opts, nil, optInterleaved)
-	s.require(base > 0, "the base of rotary positions is %v, and must be positive", base)
+	s.requireBase(base)
 	s.require(position.Rank() == 0, "the position must be 0-d, not %v", position.Shape())
 	if x = checked(s, x); x.Rank() < 2 || x.Dim(-1)%2 != 0 {
 		return failf(tensor.ErrShape, x, "rotary positions need […, S, D] with an even D")
@@ -40,7 +45,7 @@ func Rotate[T tensor.Float](x tensor.Tensor[T], position tensor.Tensor[int], bas
 		rates := graph.Reshape(frequencies(x.DType(), half, base), pairs.With(axis+1-len(x.Shape()), 1))
 		angles := compose.Mul(graph.Cast(node(places), x.DType()), rates)
 		sin, cos := graph.Apply(graph.OpSin, angles), graph.Apply(graph.OpCos, angles)
-		split := graph.Reshape(x, append(append(graph.Shape{}, x.Shape()[:len(x.Shape())-1]...), pairs...))
+		split := graph.Reshape(x, slices.Concat(x.Shape()[:len(x.Shape())-1], pairs))
 		a, b := graph.Narrow(split, axis, graph.Range{Len: 1, Step: 1}), graph.Narrow(split, axis, graph.Range{Start: 1, Len: 1, Step: 1})
 		return graph.Reshape(graph.Concat(axis,
 			compose.Sub(compose.Mul(a, cos), compose.Mul(b, sin)),
@@ -48,16 +53,28 @@ func Rotate[T tensor.Float](x tensor.Tensor[T], position tensor.Tensor[int], bas
 	}))
 }
 
+func (s *settings) requireBase(base float64) {
+	s.require(base > 0, "the base of rotary positions is %v, and must be positive", base)
+}
+
+// tables keeps frequencies, weighed in bytes. Queries and keys that get the same node share their sines
+// and cosines, and it is uploaded once.
+var tables = cache.New[*graph.Node](1 << 20)
+
 // frequencies returns base^(−i/n) for each i below n. They are rounded on the host, since a device may
 // lack float64.
 func frequencies(t tensor.DType, n int, base float64) *graph.Node {
-	wide, narrow := make([]float64, n), make([]float32, n)
-	for i := range n {
-		wide[i] = math.Pow(base, -float64(i)/float64(n))
-		narrow[i] = float32(wide[i])
+	key := fmt.Appendln(nil, t, n, base)
+	table, ok := tables.Get(key)
+	if !ok {
+		data := dtype.Bytes(make([]float64, n))[:n*t.Size()]
+		for i := range n {
+			bits, _ := dtype.FromFloat(t, math.Pow(base, -float64(i)/float64(n)))
+			dtype.Store(t, data, i, bits)
+		}
+		const overhead = 1 << 10
+		table = scheduler.Anywhere(t, graph.Shape{n}, data)
+		tables.Put(key, table, overhead+len(data))
 	}
-	if t == tensor.Float64 {
-		return node(tensor.From(wide, n))
-	}
-	return node(tensor.From(narrow, n))
+	return table
 }

@@ -27,7 +27,7 @@ func (d device) lowerScatter(g *fusion.Group) {
 	mode, t := graph.ScatterMode(a.Ints[1]), s.destination.Buffer.DType
 	switch count := s.updates.Shape[s.axis]; {
 	case graph.Shape(s.updates.Shape).Size() == 0:
-	case mode == graph.ReplaceUnique || mode == graph.Replace && count == 1:
+	case mode == graph.ReplaceUnique || mode == graph.Append || mode == graph.Replace && count == 1:
 		s.each("scatter", func(u update) { u.at(s.destination, u.target).Store(u.value()) })
 	case mode == graph.Replace:
 		s.replace()

@@ -9,7 +9,7 @@ type Activation[T tensor.Float] func(tensor.Tensor[T]) tensor.Tensor[T]
 
 // gate returns the i-th run of size columns.
 func gate[T tensor.Float](gates tensor.Tensor[T], i, size int) tensor.Tensor[T] {
-	return gates.Slice(tensor.Start(0), tensor.Range(i*size, (i+1)*size))
+	return gates.Slice(tensor.All, tensor.Range(i*size, (i+1)*size))
 }
 
 // Plain is the cell with no gates. Its Step is a [Cell].

@@ -2,7 +2,7 @@
 package plan
 
 import (
-	"fmt"
+	"errors"
 	"slices"
 	"sync"
 
@@ -121,13 +121,13 @@ func lower(g *dag.Graph, d *device.Device) (*Plan, []fusion.Launch, error) {
 	p.arena = layOut(l.Launches, own, d.Info().Limits.BufferBytes)
 	for _, id := range fused.Checks {
 		n := g.Nodes[id]
-		p.errs = append(p.errs, fmt.Errorf("%v along axis %d of %v: %w", n.Op, n.Ints[0], g.Nodes[n.In[0]].Shape, graph.ErrIndex))
+		p.errs = append(p.errs, graph.IndexError(n.Op, n.Ints, g.Nodes[n.In[0]].Shape))
 	}
-	p.sources = sync.OnceValue(func() []sources { return findSources(g, fused.Checks) })
+	p.sources = sync.OnceValue(func() []sources { return findSources(g, fused.Checks, p.errs) })
 	return p, l.Launches, nil
 }
 
-func findSources(g *dag.Graph, checks []int) []sources {
+func findSources(g *dag.Graph, checks []int, errs []error) []sources {
 	all := make([]sources, len(g.Outputs))
 	for i, out := range g.Outputs {
 		needed := g.Needs(out)
@@ -136,11 +136,17 @@ func findSources(g *dag.Graph, checks []int) []sources {
 				all[i].inputs = append(all[i].inputs, n.Slot)
 			}
 		}
-		for flag, id := range slices.Backward(checks) { // the earliest op first
-			if needed[id] {
+		// The earliest op comes first, but a full cache before all: it also explains why a position is
+		// past the end of a table.
+		var others []int
+		for flag, id := range slices.Backward(checks) {
+			if needed[id] && errors.Is(errs[flag], graph.ErrCacheFull) {
 				all[i].flags = append(all[i].flags, flag)
+			} else if needed[id] {
+				others = append(others, flag)
 			}
 		}
+		all[i].flags = append(all[i].flags, others...)
 	}
 	return all
 }
