@@ -104,6 +104,10 @@ def attention() -> None:
     for mode in [1, 2, 3]:  # in mode 0 the reference evaluator caps the scores, against the specification
         attend(blind, softcap=1.5, is_causal=1, qk_matmul_output_mode=mode, outputs=4)
     case("Attention", 23, draw(1, 3, 4), draw(1, 3, 2), draw(1, 3, 3), q_num_heads=2, kv_num_heads=1, is_causal=1)
+    linear: dict[str, Any] = {"q_num_heads": 2, "kv_num_heads": 1, "reference": True}
+    q, k, v = draw(2, 3, 4), draw(2, 3, 2), draw(2, 3, 1)
+    case("LinearAttention", 27, q, k, v, update_rule="linear", outputs=2, **linear)
+    case("LinearAttention", 29, q, k, v, draw(2, 1, 2, 1), -positive(2, 3, 2), positive(2, 3, 1), outputs=3, **linear)
     case("RotaryEmbedding", 23, draw(2, 2, 2, 4), draw(5, 2), draw(5, 2), np.array([[4, 0], [1, 2]]))
     partial: dict[str, Any] = {"num_heads": 2, "rotary_embedding_dim": 4, "interleaved": 1}
     case("RotaryEmbedding", 23, draw(1, 2, 12), draw(1, 2, 2), draw(1, 2, 2), **partial)
