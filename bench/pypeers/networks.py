@@ -110,9 +110,8 @@ class DistilGPT2(Network):
         """Continues a prompt greedily. This is the work of generate, without its overhead."""
         cache, tokens = None, []
         for _ in range(NEW_TOKENS):
-            step = self.core(input_ids=ids, past_key_values=cache, use_cache=True)
-            logits = F.linear(step.last_hidden_state[:, -1:], self.core.wte.weight)
-            cache, ids = step.past_key_values, logits.argmax(-1)
+            states, cache = self.core(ids, cache, use_cache=True)[:2]  # by position: the cache's name has changed
+            ids = F.linear(states[:, -1:], self.core.wte.weight).argmax(-1)
             tokens.append(ids)
         return torch.cat(tokens, 1)
 
