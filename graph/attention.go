@@ -16,8 +16,18 @@ type Attend struct {
 
 	// The rest serve an attention that was written out, and must give what its formula does.
 	Biasing Biasing
-	Plain   bool // a query that sees no key gives NaN, as a plain softmax does
+	Void    Void
 }
+
+// Void is what a query gives if its softmax is NaN, because it sees no key or a score is NaN.
+type Void int
+
+// The results of such a query.
+const (
+	ZeroIfBlind Void = iota // zeros if it sees no key, and else NaN
+	AlwaysNaN               // as a plain softmax does
+	Weightless              // what weights of zero give: zeros, and NaN in a column of values that is not all finite
+)
 
 // Biasing is what a bias does to a score.
 type Biasing int
@@ -32,14 +42,14 @@ const (
 // AttendOf returns the settings in the Ints of an [OpAttention].
 func AttendOf(ints []int) Attend {
 	scale := math.Float64frombits(uint64(uint32(ints[0]))<<32 | uint64(uint32(ints[1])))
-	return Attend{scale, ints[2] == 1, ints[3] == 1, ints[4] == 1, Biasing(ints[6]), ints[5] == 1}
+	return Attend{scale, ints[2] == 1, ints[3] == 1, ints[4] == 1, Biasing(ints[5]), Void(ints[6])}
 }
 
 // Ints returns the settings as the Ints of an [OpAttention].
 func (a Attend) Ints() []int {
 	scale := math.Float64bits(a.Scale)
-	ints := []int{int(int32(scale >> 32)), int(int32(scale)), 0, 0, 0, 0, int(a.Biasing)}
-	for i, set := range []bool{a.Causal, a.HasBias, a.HasOffset, a.Plain} {
+	ints := []int{int(int32(scale >> 32)), int(int32(scale)), 0, 0, 0, int(a.Biasing), int(a.Void)}
+	for i, set := range []bool{a.Causal, a.HasBias, a.HasOffset} {
 		if set {
 			ints[2+i] = 1
 		}

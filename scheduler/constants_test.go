@@ -64,9 +64,9 @@ func TestPlansThatStartTogetherPackOnce(t *testing.T) {
 
 func TestRowsOfATableAreNotKeptForEachLength(t *testing.T) {
 	d := newCPU(t)
-	table := input(t, d, 64, 32)
-	f := tensor.Compile(func(x f32) f32 { return x.Add(ops.Take(table, tensor.Arange[int32](0, 20, 1), 0).Reshape(1, -1, 32)) })
-	x := input(t, d, 20, 32)
+	table := input(t, d, 64, 320)
+	f := tensor.Compile(func(x f32) f32 { return x.Add(ops.Take(table, tensor.Arange[int32](0, 20, 1), 0).Reshape(1, -1, 320)) })
+	x := input(t, d, 20, 320)
 	var got []float32
 	assert.EqualValues(t, 4*x.Size()+4, cost(d, func() { got = read(t, f(x)) }).AllocatedBytes, "the result and an index check")
 	assert.Equal(t, read(t, x.MulScalar(2)), got)

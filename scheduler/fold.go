@@ -9,6 +9,9 @@ import (
 // as random weights, is kept rather than computed in every call, as a mask of indices is.
 const worthKeeping = 12
 
+// fewRows is the size of a gather that is kept whatever reads it.
+const fewRows = 8 << 10
+
 // facts is what a compiler knows of a node that depends on no parameter.
 type facts struct {
 	borrowed bool // it depends on a caller's slice, which may change between calls
@@ -49,7 +52,7 @@ func (c *compiler) folds(n *graph.Node, reader func() graph.Op) bool {
 	if !c.isConstant(n) || isIndexing(op) || debug.On(debug.NoFold) {
 		return false
 	}
-	if op == graph.OpGather && reader().Class() == graph.Elementwise {
+	if op == graph.OpGather && n.Bytes() > fewRows && reader().Class() == graph.Elementwise {
 		return false
 	}
 	known := c.learn(n)

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/compose"
 	"github.com/weft/weft/internal/dtype"
 )
 
@@ -55,6 +56,12 @@ func attentionCases() []Case {
 		for _, s := range []attentionSize{{2, 4, 2, 19, 37, 7, 11}, {1, 2, 1, 35, 70, 32, 32}, {1, 3, 3, 1, 601, 16, 16}} {
 			cases = append(cases, newCase(name(s), func(c *checker) { attentionForms(c, t, s) }))
 		}
+		for _, s := range []attentionSize{{2, 2, 2, 19, 37, 8, 11}, {2, 1, 1, 3, 601, 16, 16}} {
+			cases = append(cases, newCase(name(fmt.Sprint("written ", s)), func(c *checker) { writtenAttentions(c, t, s) }))
+		}
+		if t == dtype.Float16 { // enough heads for wgmma
+			cases = append(cases, large(newCase(name("written"), func(c *checker) { writtenAttentions(c, t, attentionSize{2, 34, 34, 70, 40, 8, 8}) })))
+		}
 		for _, s := range largeAttentions[t] {
 			cases = append(cases, large(newCase(name(s), func(c *checker) { attentionForms(c, t, s) })))
 		}
@@ -101,6 +108,40 @@ func attentionForms(c *checker, t dtype.DType, s attentionSize) {
 	c.agree("transposed and reversed", limit, transposed(a.node()))
 }
 
+var leastFinite = map[dtype.DType]float64{
+	dtype.Float16: -65504, dtype.BFloat16: -0x1.fep127, dtype.Float32: -math.MaxFloat32, dtype.Float64: -math.MaxFloat64,
+}
+
+// writtenAttentions checks what the scheduler makes of matmul, softmax and matmul. The scores are exact
+// in any type, and the last item of the batch sees no key.
+func writtenAttentions(c *checker, t dtype.DType, s attentionSize) {
+	signs := func(shape ...int) *graph.Node {
+		return c.array(t, shape, func(int) uint64 { return number(t, float64(c.IntN(3)-1)) })
+	}
+	q, k, v := signs(s.batch, s.heads, s.queries, s.depth), signs(s.batch, s.heads, s.keys, s.depth), c.attention(t, s).v
+	seen := c.array(dtype.Bool, graph.Shape{s.batch, 1, 1, s.keys}, func(i int) uint64 {
+		return uint64(min(i%3, s.batch-1-i/s.keys, 1))
+	})
+	scores := func(k *graph.Node) *graph.Node { return compose.Div(graph.MatMul(q, transposed(k)), 2) }
+	softmax := func(x *graph.Node) *graph.Node {
+		return compose.Widened(x, func(x *graph.Node) *graph.Node {
+			e := compose.Exp(compose.Sub(x, graph.Reduce(graph.OpReduceMax, x, []int{3})))
+			return compose.Div(e, graph.Reduce(graph.OpSum, e, []int{3}))
+		})
+	}
+	limit, zero := attentionTolerance(t), graph.Full(t, 0, nil)
+	for _, masked := range []float64{math.Inf(-1), leastFinite[t]} {
+		fill := graph.Full(t, masked, nil)
+		weights := func() *graph.Node { return softmax(compose.Add(scores(k), graph.Select(seen, zero, fill))) }
+		c.agree(fmt.Sprint("a bias of ", masked), limit, graph.MatMul(weights(), v))
+		c.agree(fmt.Sprint("a fill of ", masked), limit, graph.MatMul(softmax(graph.Select(seen, scores(k), fill)), v))
+		for _, finite := range []int{s.keys, s.keys - 1} {
+			p := weights()
+			c.agree(fmt.Sprint("guarded, with ", finite, " finite values"), limit, graph.MatMul(graph.Select(compose.Ne(p, p), zero, p), c.spoiled(v, finite)))
+		}
+	}
+}
+
 func attentionEdges(c *checker, t dtype.DType) {
 	of := func(shape graph.Shape, values ...float64) *graph.Node {
 		return c.array(t, shape, func(i int) uint64 { return number(t, values[i*len(values)/shape.Size()]) })
@@ -121,9 +162,7 @@ func attentionEdges(c *checker, t dtype.DType) {
 	c.agree("one of everything", nil, c.attention(t, attentionSize{1, 1, 1, 1, 1, 1, 1}).node())
 
 	// Whole tiles of keys are masked before the first that counts, by -Inf or by the least finite number.
-	for _, masked := range []float64{-inf, map[dtype.DType]float64{
-		dtype.Float16: -65504, dtype.BFloat16: -0x1.fep127, dtype.Float32: -math.MaxFloat32, dtype.Float64: -math.MaxFloat64,
-	}[t]} {
+	for _, masked := range []float64{-inf, leastFinite[t]} {
 		a := c.attention(t, attentionSize{1, 1, 1, 3, 400, 8, 8})
 		a.bias = of(graph.Shape{400}, masked, masked, masked, 0)
 		c.agree(fmt.Sprint("keys masked by ", masked), attentionTolerance(t), a.node())

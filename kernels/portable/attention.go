@@ -143,7 +143,7 @@ func (a *attender) score(first *ir.Value) (scores []*ir.Value, offset func(i int
 			seen := key.Lt(row.Seen)
 			if p.HasBias {
 				bias := k.Memory(p.Bias.Buffer).At(biasAt(tile.Batch, row.Head, row.Query, key)).Masked(seen).Load()
-				lanes[j] = attend.Biased(p.Biasing, p.Group.Anchor.DType, lanes[j], bias)
+				lanes[j] = p.Biased(lanes[j], bias)
 			}
 			lanes[j] = seen.Select(lanes[j], math.Inf(-1))
 		}

@@ -202,29 +202,8 @@ func (r Row) Finish(peak, total *ir.Value) func(column, guard, sums *ir.Value) {
 		return e.parts.keep(r, peak, total)
 	}
 	return func(column, guard, sums *ir.Value) {
-		e.store(r.index, column, ir.Both(r.real, guard), e.average(sums, total))
+		e.store(r.index, column, ir.Both(r.real, guard), e.Average(e.k, r.index, column, sums, total))
 	}
-}
-
-// average gives zeros for a query that saw no key, or NaN if the attention is plain.
-func (p Problem) average(sums, total *ir.Value) *ir.Value {
-	mean := sums.Mul(total.Like(1).Div(total))
-	if p.Plain {
-		return mean
-	}
-	return total.Eq(0).Select(0, mean)
-}
-
-// Biased returns scaled scores with their bias, in an attention whose result is a t.
-func Biased(how graph.Biasing, t dtype.DType, scores, bias *ir.Value) *ir.Value {
-	switch how {
-	case graph.BiasRounds:
-		return scores.Add(bias).Narrow(t)
-	case graph.BiasReplaces:
-		bias = scores.Like(bias)
-		return bias.Eq(0).Select(scores, bias)
-	}
-	return scores.Add(bias)
 }
 
 // Base returns what to subtract from scores with the given peak, so that -Inf gets a weight of zero

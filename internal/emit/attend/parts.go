@@ -69,7 +69,7 @@ func (e *Emitter) Merge(l *fusion.Lowering, threads, maxGroups int) {
 			share := count.Gt(part).Select(maths.Apply(graph.OpExp, w.Lane(0).Sub(Base(peak))), 0)
 			sum, total = share.FMA(sums[part], sum), share.FMA(w.Lane(1), total)
 		}
-		store(row, column, nil, e.average(sum, total))
+		store(row, column, nil, e.Average(k, row, column, sum, total))
 	})
 	k.Launch(groups)
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/debug"
-	"github.com/weft/weft/internal/dtype"
 )
 
 // largestHead bounds the size of a key and of a value. Beyond it two matmuls are the better kernels.
@@ -44,7 +43,7 @@ func (e *evaluator) attend(w *written, v int) (int, bool) {
 	if last(e.Nodes[q].Shape) > largestHead {
 		return 0, false
 	}
-	a := graph.Attend{Scale: 1, HasBias: len(w.biases) > 0, Plain: true}
+	a := graph.Attend{Scale: 1, HasBias: len(w.biases) > 0, Void: w.void}
 	q, k = e.unscaled(q, &a.Scale), e.unscaled(k, &a.Scale)
 	for _, id := range w.scales {
 		if _, ok := e.takeScale(id, &a.Scale); ok {
@@ -72,11 +71,7 @@ func (e *evaluator) attend(w *written, v int) (int, bool) {
 		}
 		operands = append(operands, matrices(bias))
 	}
-	y := e.Add(Node{Op: graph.OpAttention, DType: w.dtype, Shape: shape, Ints: a.Ints(), In: operands})
-	if w.guarded {
-		y = e.apply(graph.OpSelect, w.dtype, e.apply(graph.OpNe, dtype.Bool, y, y), e.weightless(v), y)
-	}
-	return y, true
+	return e.Add(Node{Op: graph.OpAttention, DType: w.dtype, Shape: shape, Ints: a.Ints(), In: operands}), true
 }
 
 // heads returns the batch and the heads. It takes the finest grouping of the leading axes, since a
@@ -183,12 +178,4 @@ func (e *evaluator) bias(w *written, a *graph.Attend) (int, bool) {
 		bias = e.apply(n.Op, n.DType, operands...)
 	}
 	return e.broadcast(bias, first.Shape), true
-}
-
-// weightless returns what weights of zero make of the values: NaN in a column that is not all finite,
-// and zero in the others. A guarded attention gives that wherever a plain one gives NaN.
-func (e *evaluator) weightless(v int) int {
-	n := e.Nodes[v]
-	nothing := e.apply(graph.OpMul, n.DType, v, e.zero(n.DType))
-	return e.Add(Node{Op: graph.OpSum, DType: n.DType, Shape: n.Shape.With(2, 1), Ints: []int{2}, In: []int{nothing}})
 }

@@ -16,7 +16,7 @@ type written struct {
 	product int   // of the queries and the keys
 	scales  []int // the products and quotients that follow it
 	biases  []biasing
-	guarded bool // weights that are NaN become zero
+	void    graph.Void
 }
 
 // biasing is a sum or a selection, and which of its inputs is the scores.
@@ -25,14 +25,14 @@ type biasing struct{ node, scores int }
 // match returns the attention that ends with a product of weights and values, or nil.
 func (e *evaluator) match(end Node) *written {
 	weights := e.Nodes[end.In[0]].Shape
-	w := &written{dtype: end.DType, matrix: weights[len(weights)-2:], batches: []graph.Shape{weights[:len(weights)-2]}}
+	w := &written{dtype: end.DType, void: graph.AlwaysNaN, matrix: weights[len(weights)-2:], batches: []graph.Shape{weights[:len(weights)-2]}}
 	id, readers := e.beneathLayout(w, end.In[0], 1)
-	if n := e.Nodes[id]; readers == 1 && e.is(id, graph.OpSelect, 1) {
+	if n := e.Nodes[id]; e.is(id, graph.OpSelect, 1) { // perhaps Where(IsNaN(p), 0, p)
 		p, test := n.In[2], e.Nodes[n.In[0]]
 		if !e.is(n.In[0], graph.OpNe, 1) || test.In[0] != p || test.In[1] != p || !e.equals(n.In[1], 0) {
 			return nil
 		}
-		w.guarded = true
+		w.void = graph.Weightless
 		id, readers = e.beneathLayout(w, p, 3)
 	}
 	if scores, ok := e.softmaxOf(id, readers); ok && e.matchScores(w, scores, 2) {

@@ -127,6 +127,9 @@ func (f *fuser) survey() {
 					s.rowLen = max(s.rowLen, f.state[in].rowLen)
 				}
 			}
+			if n.Op == graph.OpPad && s.cost == costly { // no epilogue can pad, so the input is what is stored
+				s.cost = n.Op.Cost() + 2
+			}
 		}
 	}
 }

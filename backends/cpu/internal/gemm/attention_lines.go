@@ -85,7 +85,7 @@ func (a *attender) stageQuery(to lines, t queryTile, row *ir.Value) {
 }
 
 func (a *attender) biased(scores, bias *ir.Value) *ir.Value {
-	return attend.Biased(a.Biasing, a.job.group.Anchor.DType, scores, bias)
+	return attend.Of(a.job.group).Biased(scores, bias)
 }
 
 // biasOf returns the line of the bias for a tile's row, from a key on.

@@ -1,7 +1,7 @@
 package gemm
 
 import (
-	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/emit/attend"
 	"github.com/weft/weft/internal/fusion"
 	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
@@ -21,17 +21,12 @@ func (j *job) eachSum(k *fusion.Kernel, visit func(i *ir.Value)) {
 
 // newNormalizer returns what finishes a row of the result. That overwrites the sums.
 func (j *job) newNormalizer(k *fusion.Kernel) func(row *ir.Value, s softmax) {
-	width, plain := last(j.group.Anchor.Shape), graph.AttendOf(j.group.Anchor.Ints).Plain
+	width, problem := last(j.group.Anchor.Shape), attend.Of(j.group)
 	epilogue := j.newEpilogue(k, j.group, width, false)
 	return func(row *ir.Value, s softmax) {
-		factor, blind := s.total.Like(1).Div(s.total), s.total.Splat(j.lanes).Eq(0)
 		j.eachSum(k, func(i *ir.Value) {
 			place := s.sums.at(0, i).Lanes(j.lanes)
-			mean := place.Load().Mul(factor)
-			if !plain {
-				mean = blind.Select(0, mean)
-			}
-			place.Store(mean)
+			place.Store(problem.Average(k, row, i, place.Load(), s.total))
 		})
 		epilogue.line(position{resultRow: row, resultColumn: k.Int(0)}, k.Int(width), s.sums.memory, s.sums.first)
 	}

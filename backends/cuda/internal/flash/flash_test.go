@@ -13,6 +13,7 @@ import (
 	"github.com/weft/weft/backends/cuda/internal/ptx"
 	"github.com/weft/weft/backends/cuda/internal/ptxas"
 	"github.com/weft/weft/backends/cuda/internal/target"
+	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/fusion"
 	"github.com/weft/weft/internal/ir"
@@ -37,26 +38,45 @@ func device(arch ptx.Arch, sharedBytes int) target.Target {
 	}}
 }
 
+func assembles(t *testing.T, assembler ptxas.Assembler, hopper target.Target, name string, l *fusion.Lowering) {
+	for _, launch := range l.Launches {
+		if !strings.HasSuffix(launch.Name(), "mma") {
+			continue
+		}
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			require.NoError(t, ir.Verify(launch.Kernel))
+			assert.LessOrEqual(t, launch.Kernel.SharedBytes, hopper.SharedBytes)
+			module, err := ptx.Emit(hopper.Arch, launch.Kernel)
+			require.NoError(t, err)
+			log := assembler.Assemble(t, hopper.Arch, module, "-v")
+			assert.Contains(t, log, " 0 bytes spill stores")
+			assert.NotContains(t, log, "Performance Loss")
+		})
+	}
+}
+
 func TestTilingsAssembleWithoutSpills(t *testing.T) {
 	assembler, hopper := ptxas.Find(t), device(ptx.Hopper, 227<<10)
 	for _, p := range ragged {
 		lower := func(g *fusion.Group, l *fusion.Lowering) { require.True(t, flash.Lower(g, l, hopper)) }
 		p.eachTiling(lower, func(name string, l *fusion.Lowering) {
-			for _, launch := range l.Launches {
-				if !strings.HasSuffix(launch.Name(), "mma") {
-					continue
-				}
-				t.Run(fmt.Sprint(p, "/", name), func(t *testing.T) {
-					t.Parallel()
-					require.NoError(t, ir.Verify(launch.Kernel))
-					assert.LessOrEqual(t, launch.Kernel.SharedBytes, hopper.SharedBytes)
-					module, err := ptx.Emit(hopper.Arch, launch.Kernel)
-					require.NoError(t, err)
-					log := assembler.Assemble(t, hopper.Arch, module, "-v")
-					assert.Contains(t, log, " 0 bytes spill stores")
-					assert.NotContains(t, log, "Performance Loss")
-				})
-			}
+			assembles(t, assembler, hopper, fmt.Sprint(p, "/", name), l)
+		})
+	}
+}
+
+func TestWrittenOutFormsAssemble(t *testing.T) {
+	assembler, hopper := ptxas.Find(t), device(ptx.Hopper, 227<<10)
+	for _, biasing := range []graph.Biasing{graph.BiasRounds, graph.BiasReplaces} {
+		lower := func(g *fusion.Group, l *fusion.Lowering) {
+			a := graph.AttendOf(g.Anchor.Ints)
+			a.Biasing, a.Void = biasing, graph.Weightless
+			g.Anchor.Ints = a.Ints()
+			require.True(t, flash.Lower(g, l, hopper))
+		}
+		problem{half, 12, 12, 200, 200, 32, 32, false, 0, 200}.eachTiling(lower, func(name string, l *fusion.Lowering) {
+			assembles(t, assembler, hopper, fmt.Sprint(biasing, "/", name), l)
 		})
 	}
 }

@@ -89,7 +89,7 @@ func (s *strip) weigh(dots, bias, first *ir.Value) (weights *ir.Value, shrink [2
 	case p.Biasing == graph.BiasAdds:
 		dots = dots.FMA(s.argument(p.Scale), bias)
 	default:
-		dots = attend.Biased(p.Biasing, p.Group.Anchor.DType, dots.Mul(s.argument(p.Scale)), bias)
+		dots = p.Biased(dots.Mul(s.argument(p.Scale)), bias)
 	}
 	scores := s.mask(dots, first)
 	lanes := make([]*ir.Value, scores.Type.Lanes)
