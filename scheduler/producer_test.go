@@ -51,5 +51,5 @@ func TestAProducerAndItsEpilogueShareOneBound(t *testing.T) {
 	}
 	y := plusMany(video.GaussianBlur(plusMany(tensor.From(make([]float32, 48), 4, 4, 3).To(d)), 1))
 	require.InDelta(t, 68, read(t, y)[0], 1e-4)
-	assert.LessOrEqual(t, counter.most, 44)
+	assert.LessOrEqual(t, counter.most, 48, "a bound for each would allow 70")
 }

@@ -29,6 +29,7 @@ var layers = [][]string{
 	{"nn"},
 	{"ops", "internal/option"},
 	{"tensor", "internal/mapped"},
+	{"internal/compose", "internal/einsum"},
 	{"scheduler"},
 	{"backends/all"},
 	{"backends/cuda", "backends/hip", "backends/opencl", "backends/vulkan", "backends/metal", "internal/simgpu"},
@@ -40,7 +41,7 @@ var layers = [][]string{
 	{"internal/driver"},
 	{"kernels", "internal/product", "internal/emit"},
 	{"internal/fusion"},
-	{"internal/reference", "internal/handle", "internal/compose", "internal/einsum"},
+	{"internal/reference", "internal/handle"},
 	{"graph"},
 	{"internal/ir"},
 	{
