@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -59,6 +60,10 @@ func runNodeTest(t *testing.T, folder string) error {
 		inputs := map[string]tensor.Any{}
 		for i, p := range model.Inputs() {
 			inputs[p.Name] = readTensor(t, filepath.Join(set, fmt.Sprintf("input_%d.pb", i)), p)
+			if p.Name == "like" && strings.Contains(folder, "BFLOAT16") {
+				// These files hold one element where their models declare 3×4. CastLike uses only its type.
+				inputs[p.Name] = tensor.FromBytes(p.DType, make([]byte, 3*4*p.DType.Size()), 3, 4)
+			}
 		}
 		outputs, err := model.Run(inputs)
 		if err != nil {
@@ -66,7 +71,12 @@ func runNodeTest(t *testing.T, folder string) error {
 		}
 		for i, p := range model.Outputs() {
 			want := readTensor(t, filepath.Join(set, fmt.Sprintf("output_%d.pb", i)), p)
-			requireClose(t, want, outputs[p.Name], 1e-7, 1e-3, p.Name) // the tolerances of ONNX's runner
+			// The tolerances are those of ONNX's runner. These files truncate to bfloat16, where Cast now rounds.
+			relative := 1e-3
+			if p.DType == tensor.BF16 {
+				relative = 0x1p-6
+			}
+			requireClose(t, want, outputs[p.Name], 1e-7, relative, p.Name)
 		}
 	}
 	return nil

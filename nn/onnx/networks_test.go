@@ -3,12 +3,18 @@ package onnx_test
 import (
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weft/weft/backends"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/driver"
+	"github.com/weft/weft/internal/simgpu"
 	"github.com/weft/weft/nn/onnx"
+	"github.com/weft/weft/tensor"
 	"github.com/weft/weft/tensor/npy"
 )
 
@@ -51,4 +57,40 @@ func TestExports(t *testing.T) {
 
 func TestExportsInFloat16(t *testing.T) {
 	eachExport(t, func(t *testing.T, path string) { checkExport(t, path, "0", 3e-2, onnx.Float16()) })
+}
+
+func TestExportsGetTheAttentionKernel(t *testing.T) {
+	eachExport(t, func(t *testing.T, path string) {
+		layers := 2
+		if strings.Contains(path, "net.") {
+			layers = 0
+		}
+		for _, options := range [][]onnx.Option{nil, {onnx.Float16()}} {
+			plan := checkExport(t, path, "0", 3e-2, options...).Plan().String()
+			assert.Equal(t, layers, strings.Count(plan, ". attention "), plan)
+		}
+	})
+}
+
+// watched is a GPU that counts what is read back from it.
+type watched struct {
+	driver.Device
+	downloads atomic.Int64
+}
+
+func (w *watched) Download(dst []byte, src driver.Memory) error {
+	w.downloads.Add(1)
+	return w.Device.Download(dst, src)
+}
+
+func TestShapesAreNotReadFromADevice(t *testing.T) {
+	w := &watched{Device: simgpu.New()}
+	gpu := (*backends.Device)(device.New(w))
+	defer gpu.Close()
+	m := checkExport(t, "testdata/gpt2.script.onnx", "0", 1e-4, onnx.On(gpu))
+	before, ones := w.downloads.Load(), tensor.Ones[int64](1, 9)
+	outputs, err := m.Run(named{"input_ids": ones, "attention_mask": ones})
+	require.NoError(t, err)
+	assert.Equal(t, before, w.downloads.Load())
+	assert.Same(t, gpu, tensor.As[float32](outputs["output"]).Device())
 }
