@@ -21,7 +21,9 @@ const largest = 57344
 var widened = []string{"Cast", "Pow", "Exp", "ReduceSum", "ReduceSumSquare", "ReduceProd", "CumSum", "Range", "NonMaxSuppression"}
 
 // mixed are the operators whose inputs after the first, such as scales and statistics, may stay float32.
-var mixed = []string{"Resize", "Upsample", "GridSample", "OneHot", "Dropout", "BatchNormalization", "LayerNormalization"}
+var mixed = []string{
+	"Resize", "Upsample", "GridSample", "RoiAlign", "OneHot", "Dropout", "BatchNormalization", "LayerNormalization", "QuantizeLinear",
+}
 
 func narrow(x *graph.Node) *graph.Node {
 	clamped := graph.Apply(graph.OpMin, graph.Apply(graph.OpMax, x, graph.FullLike(x, -largest)), graph.FullLike(x, largest))
