@@ -177,7 +177,6 @@ func (e *encoder) serve() (figures []figure, _ error) {
 		figures = append(figures,
 			figure{pass + "/time", seconds, "s", 0},
 			figure{pass + "/kernels", float64(u.device.Compiled), "", pick(isGPU(e.dev), 0.0, dozens)},
-			figure{pass + "/plans", float64(u.device.Plans), "", 0},
 			figure{pass + "/held", u.held(), "MiB", 0})
 		figures = slices.Concat(figures, resident("VmRSS", pass+"/resident", 0), resident("VmHWM", pass+"/peak_resident", 0))
 	}

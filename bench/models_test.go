@@ -17,6 +17,7 @@ import (
 	"github.com/weft/weft/backends"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/models"
+	"github.com/weft/weft/internal/simgpu"
 	"github.com/weft/weft/ops"
 	"github.com/weft/weft/tensor"
 	"github.com/weft/weft/tensor/npy"
@@ -71,6 +72,7 @@ func TestModelsMatchPyTorch(t *testing.T) {
 			t.Run(kind+"/"+dtype, func(t *testing.T) { requireSound(t, modelWorkload(kind, dtype, false), openCPU(t), files) })
 		}
 	}
+	requireSound(t, modelWorkload("minilm", "float16", false), (*backends.Device)(device.New(simgpu.New())), files)
 }
 
 func TestImportedModelIsChecked(t *testing.T) {
@@ -129,7 +131,7 @@ func TestModelFigures(t *testing.T) {
 	assert.InDelta(t, 1, values["generation/pytorch_tokens_a_second"], 1e-9)
 	assert.InEpsilon(t, 1/values["generation/tokens_a_second"], values["generation/time_by_pytorchs"], 1e-9)
 	assert.Positive(t, values["start/nn/first_embedding"])
-	assert.GreaterOrEqual(t, values["serving/nn/once/plans"], float64(sizes.bert.Positions))
+	assert.Positive(t, values["serving/nn/once/kernels"])
 	assert.InDelta(t, 1, values["serving/nn/growth_of_kernels"], 0)
 	if runtime.GOOS == "linux" {
 		assert.Greater(t, values["serving/nn/twice/resident"], values["start/nn/weights"])
