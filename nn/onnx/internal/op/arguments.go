@@ -86,12 +86,12 @@ func (c *Call) typeOr(name string, fallback tensor.DType) tensor.DType {
 
 func (c *Call) jointShape(a, b graph.Shape) graph.Shape {
 	shape, err := graph.BroadcastShapes(a, b)
-	c.check(err)
+	c.Check(err)
 	return shape
 }
 
 // sound returns x, which must carry no error, for an operator that goes on to use its shape.
 func (c *Call) sound(x *graph.Node) *graph.Node {
-	c.check(x.Err())
+	c.Check(x.Err())
 	return x
 }

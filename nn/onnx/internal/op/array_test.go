@@ -132,10 +132,9 @@ func TestRandomOperatorsHaveTheirDistributions(t *testing.T) {
 		mean, variance float64
 	}{
 		{"RandomUniform", nil, settings{"shape": []int{n}, "low": 1.0, "high": 4.0}, 2.5, 0.75},
-		{"RandomUniformLike", inputs{tensor.Zeros[int8](n)}, settings{"dtype": 10}, 0.5, 1.0 / 12},
+		{"RandomUniform", nil, settings{"shape": []int{n}, "dtype": 10}, 0.5, 1.0 / 12},
 		{"RandomNormal", nil, settings{"shape": []int{2, n}, "mean": -3.0, "scale": 0.5, "dtype": 11}, -3, 0.25},
 		{"RandomNormalLike", inputs{tensor.Zeros[float32](n)}, settings{}, 0, 1},
-		{"Bernoulli", inputs{tensor.Full[float32](0.2, n)}, settings{"dtype": 9}, 0.2, 0.16},
 		{"Multinomial", inputs{logits}, settings{"sample_size": n}, 1.5, 0.75},
 	} {
 		draw := func(seed any) []float64 {

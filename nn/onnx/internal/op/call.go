@@ -42,8 +42,8 @@ func (c *Call) Do(build func(*Call)) (err error) {
 	return nil
 }
 
-// check fails with err, unless it is nil.
-func (c *Call) check(err error) {
+// Check fails with err, unless it is nil.
+func (c *Call) Check(err error) {
 	if err != nil {
 		panic(mistake{err})
 	}
@@ -52,13 +52,13 @@ func (c *Call) check(err error) {
 // Require fails with [ErrInvalid] unless ok.
 func (c *Call) Require(ok bool, format string, args ...any) {
 	if !ok {
-		c.check(fmt.Errorf("%w: %s", ErrInvalid, fmt.Sprintf(format, args...)))
+		c.Check(fmt.Errorf("%w: %s", ErrInvalid, fmt.Sprintf(format, args...)))
 	}
 }
 
 // Unsupported fails with [ErrUnsupported].
 func (c *Call) Unsupported(format string, args ...any) {
-	c.check(fmt.Errorf("%w: %s", ErrUnsupported, fmt.Sprintf(format, args...)))
+	c.Check(fmt.Errorf("%w: %s", ErrUnsupported, fmt.Sprintf(format, args...)))
 }
 
 // Has reports whether an input is given.
@@ -76,7 +76,7 @@ func (c *Call) Node(input int) *graph.Node { return handle.NodeOf(c.Any(input)) 
 // In is [Call.Any] for an input that must be of type T.
 func In[T tensor.Element](c *Call, input int) tensor.Tensor[T] {
 	t := tensor.As[T](c.Any(input))
-	c.check(t.Err())
+	c.Check(t.Err())
 	return t
 }
 
@@ -92,7 +92,7 @@ func Values[T int | float64](c *Call, input int) []T {
 		return values
 	}
 	values, err := t.Data()
-	c.check(err)
+	c.Check(err)
 	return values
 }
 
@@ -140,7 +140,7 @@ func (c *Call) Axis(axis, rank int) int {
 // Return adds to the results, in their order.
 func (c *Call) Return(results ...tensor.Any) {
 	for _, result := range results {
-		c.check(result.Err())
+		c.Check(result.Err())
 		c.results = append(c.results, result)
 	}
 }
@@ -151,6 +151,3 @@ func (c *Call) ReturnNodes(results ...*graph.Node) {
 		c.Return(handle.AnyOf(result).(tensor.Any))
 	}
 }
-
-// Check is check for the operators that have subgraphs, which are built elsewhere.
-func (c *Call) Check(err error) { c.check(err) }

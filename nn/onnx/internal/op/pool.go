@@ -26,7 +26,7 @@ func poolingOf(c *Call, x *graph.Node) compose.Pooling {
 	w := slideOver(c, x, Required[[]int](c, "kernel_shape"))
 	// Under auto_pad the specification's lengths are the same with and without ceil_mode.
 	p, err := compose.NewPooling(x.Shape(), w.taps, w.slides, c.Flag("ceil_mode", false) && w.autoPad == "NOTSET")
-	c.check(err)
+	c.Check(err)
 	return p
 }
 

@@ -12,20 +12,21 @@ import (
 	"github.com/weft/weft/tensor"
 )
 
+// Bernoulli and RandomUniformLike are left out: ONNX's tests of them expect the very numbers that NumPy drew,
+// and an operator either passes those tests or is unsupported.
 func init() {
-	for name, draw := range map[string]func(*Call, tensor.DType, graph.Shape) *graph.Node{
-		"RandomUniform": randomUniform, "RandomNormal": randomNormal,
-	} {
-		add(table{
-			name: func(c *Call) {
-				c.ReturnNodes(draw(c, c.typeOr("dtype", tensor.Float32), Required[[]int](c, "shape")))
-			},
-			name + "Like": func(c *Call) {
-				c.ReturnNodes(draw(c, c.typeOr("dtype", c.Node(0).DType()), c.Node(0).Shape()))
-			},
-		})
-	}
-	add(table{"Bernoulli": bernoulli, "Multinomial": multinomial})
+	add(table{
+		"RandomUniform": func(c *Call) {
+			c.ReturnNodes(randomUniform(c, c.typeOr("dtype", tensor.Float32), Required[[]int](c, "shape")))
+		},
+		"RandomNormal": func(c *Call) {
+			c.ReturnNodes(randomNormal(c, c.typeOr("dtype", tensor.Float32), Required[[]int](c, "shape")))
+		},
+		"RandomNormalLike": func(c *Call) {
+			c.ReturnNodes(randomNormal(c, c.typeOr("dtype", c.Node(0).DType()), c.Node(0).Shape()))
+		},
+		"Multinomial": multinomial,
+	})
 }
 
 // generator returns a source of random tensors, which starts from the node's seed if it has one. ONNX does not
@@ -67,11 +68,6 @@ func randomNormal(c *Call, t tensor.DType, shape graph.Shape) *graph.Node {
 		z = tensor.Normal[float32](generator(c), shape...)
 	}
 	return graph.Cast(compose.Add(compose.Scaled(handle.NodeOf(z), Attribute(c, "scale", 1.0)), Attribute(c, "mean", 0.0)), t)
-}
-
-func bernoulli(c *Call) {
-	p := compose.Widen(c.floatInput(0, 0))
-	c.ReturnNodes(graph.Cast(compose.Lt(uniformFor(c, p.DType(), p.Shape()), p), c.typeOr("dtype", c.Node(0).DType())))
 }
 
 // multinomial takes the class whose log-probability is greatest once Gumbel noise is added.

@@ -65,7 +65,7 @@ func sampleRegions(c *Call, boxes *graph.Node, column, length, bins, axis int) (
 	if s.count = graph.FullLike(bin, float64(most)); most == 0 { // a shape that depends on the data
 		s.count = compose.Relu(graph.Apply(graph.OpCeil, bin))
 		peak, err := tensor.Cast[int](handle.AnyOf(compose.Peak(s.count, []int{0})).(tensor.Any)).Item()
-		c.check(err)
+		c.Check(err)
 		most = max(peak, 1)
 	}
 	c.checkSteps("the samples in a bin", []int{most}, 1, 1)

@@ -114,7 +114,7 @@ func (f frame) step(st *step) (results []*value, err error) {
 }
 
 func isRandom(name string) bool {
-	return strings.HasPrefix(name, "Random") || name == "Bernoulli" || name == "Multinomial" || name == "Dropout"
+	return strings.HasPrefix(name, "Random") || name == "Multinomial" || name == "Dropout"
 }
 
 func (st *step) call(inputs []*value) *op.Call {
