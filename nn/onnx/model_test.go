@@ -2,6 +2,7 @@ package onnx_test
 
 import (
 	"math"
+	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -140,4 +141,32 @@ func TestFloat16SurvivesAMaskAndANorm(t *testing.T) {
 
 	plain := read(t, model(13, start, node("y = Identity h")), onnx.Float16())
 	assert.Equal(t, float32(2048), y(t, plain, named{"x": tensor.Full[float32](2049, 1, n), "mask": x})[0], "it is rounded to float16")
+}
+
+func TestPlansOfEveryLengthShareWhatFollowsFromWeights(t *testing.T) {
+	const rows, goroutines, megabyte = 1 << 18, 16, 1 << 20
+	table, err := tensor.Arange[float32](0, rows, 1).Data()
+	require.NoError(t, err)
+	m := read(t, model(13, takes("i"), floats("w", table, rows), node("v = Neg w"), node("y = Gather v i"), gives("y")))
+	heap := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	before := heap()
+	var group sync.WaitGroup
+	for first := range goroutines {
+		group.Go(func() {
+			for n := 1 + first; n <= 512; n += goroutines {
+				outputs, _ := m.Run(named{"i": tensor.Full[int64](float64(n), n)})
+				got, err := tensor.As[float32](outputs["y"]).Data()
+				assert.NoError(t, err)
+				assert.Equal(t, slices.Repeat([]float32{float32(-n)}, n), got)
+			}
+		})
+	}
+	group.Wait()
+	assert.Less(t, heap()-before, 16*megabyte, "a megabyte for each plan would be 64 or more")
+	runtime.KeepAlive(m)
 }

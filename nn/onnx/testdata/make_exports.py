@@ -86,7 +86,7 @@ def randomize(model: Any) -> None:
 
 
 def export(model: Any, inputs: Inputs, axes: dict[int, str], path: Path, dynamo: bool) -> None:
-    dynamic = {name: axes for name in inputs}
+    dynamic = dict.fromkeys(inputs, axes)
     settings = {"dynamic_shapes": [axes] * len(inputs), "external_data": False} if dynamo else {"dynamic_axes": dynamic}
     torch.onnx.export(
         model, tuple(inputs.values()), path, input_names=list(inputs), output_names=["output"], dynamo=dynamo,
@@ -102,7 +102,7 @@ def export(model: Any, inputs: Inputs, axes: dict[int, str], path: Path, dynamo:
 
 
 def write(name: str, model: Any, cases: list[Inputs], axes: dict[int, str], folder: Path) -> None:
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for exporter in "script", "dynamo":
         path = folder / f"{name}.{exporter}.onnx"
         export(model.eval(), cases[0], axes, path, exporter == "dynamo")
