@@ -25,6 +25,16 @@ type pretender struct {
 	gpu device
 }
 
+// sharedBytes has an architecture for each set of templates. The first gets the portable ones.
+var sharedBytes = map[ptx.Arch]int{60: 48 << 10, 86: 99 << 10, 90: 227 << 10}
+
+func pretend(arch ptx.Arch) *pretender {
+	limits := portable.Limits{MaxThreads: 1024, SharedBytes: sharedBytes[arch], ComputeUnits: 132, SubgroupSize: 32, MaxWorkgroups: maxGroups}
+	d := &pretender{Device: simgpu.New()}
+	d.gpu.target = target.Target{Limits: limits, Arch: arch}
+	return d
+}
+
 func (d *pretender) Lower(g *fusion.Group, l *fusion.Lowering) error { return d.gpu.Lower(g, l) }
 
 // Every kernel that the conformance suite's template cases make must verify and translate, and a few
@@ -32,15 +42,12 @@ func (d *pretender) Lower(g *fusion.Group, l *fusion.Lowering) error { return d.
 func TestEveryTemplateAssembles(t *testing.T) {
 	const samples = 2
 	assembler := ptxas.Find(t)
-	for arch, shared := range map[ptx.Arch]int{60: 48 << 10, 86: 99 << 10, 90: 227 << 10} {
+	for arch, shared := range sharedBytes {
 		t.Run(fmt.Sprint("sm_", arch), func(t *testing.T) {
 			if !assembler.Knows(t, arch) {
 				testenv.Missing(t, "this ptxas has dropped the architecture")
 			}
-			limits := portable.Limits{MaxThreads: 1024, SharedBytes: shared, ComputeUnits: 132, SubgroupSize: 32, MaxWorkgroups: maxGroups}
-			d := &pretender{Device: simgpu.New()}
-			d.gpu.target = target.Target{Limits: limits, Arch: arch}
-			made := conformance.TemplateKernels(d)
+			made := conformance.TemplateKernels(pretend(arch))
 			require.Contains(t, made, "rows")
 			for name, kernels := range made {
 				var modules []*ptx.Module

@@ -10,16 +10,22 @@ import (
 	"github.com/weft/weft/internal/ir"
 )
 
-// TemplateKernels returns, by name, the kernels that d makes for the cases that select each template.
-// It compiles and runs none, so an emitter can be checked where its hardware is missing.
+// TemplateKernels returns the [Kernels] of the cases that select each template.
 func TemplateKernels(d driver.Device) map[string][]*ir.Kernel {
-	dry := dryRun{d, map[string][]*ir.Kernel{}}
-	opened := (*backends.Device)(device.New(dry))
-	for _, c := range Cases() {
-		if !c.Large && (strings.HasPrefix(c.Name, "template/") || strings.HasPrefix(c.Name, "primitive/index/")) {
-			_ = c.Run(opened) // its results are wrong, since nothing runs
+	return Kernels(d, func(opened *backends.Device) {
+		for _, c := range Cases() {
+			if !c.Large && (strings.HasPrefix(c.Name, "template/") || strings.HasPrefix(c.Name, "primitive/index/")) {
+				_ = c.Run(opened) // its results are wrong, since nothing runs
+			}
 		}
-	}
+	})
+}
+
+// Kernels returns, by name, the kernels that d makes for some work. It compiles and runs none, so
+// an emitter can be checked where its hardware is missing.
+func Kernels(d driver.Device, work func(*backends.Device)) map[string][]*ir.Kernel {
+	dry := dryRun{d, map[string][]*ir.Kernel{}}
+	work((*backends.Device)(device.New(dry)))
 	return dry.kernels
 }
 

@@ -21,6 +21,7 @@ type thin struct {
 	wide, few product.Factor
 	flipped   bool // the wide factor is the left one
 
+	room         int // for the few lines: a power of two, so that most counts of them share a kernel
 	lines, steps int // of a block
 	blocks       int // how many of them a thread loads before it uses the first
 	team, teams  int // the threads of a team, and the teams of a workgroup
@@ -43,11 +44,12 @@ func (d device) planThin(g *fusion.Group, p product.Product) thin {
 	if t.flipped {
 		t.wide, t.few, stored = p.Left, p.Right, g.Anchor.Operands[0].Buffer.DType
 	}
+	t.room = ceilPow2(t.few.Lines)
 	sumSize := dtype.Compute(g.Anchor.DType).Size()
 	shape := fusion.Choose(d.lowering, fmt.Sprintf("thin %v %dx%dx%d along depth %t", stored, fusion.Bucket(t.few.Lines),
 		fusion.Bucket(p.Batches*t.wide.Lines), fusion.Bucket(p.Depth), t.wide.AlongDepth), thinShapes)
-	threads := min(shape.threads, d.MaxThreads, floorPow2(d.SharedBytes/sumSize/t.few.Lines))
-	mostLines := floorPow2(min(sumWords*4, d.SharedBytes/threads) / sumSize / t.few.Lines)
+	threads := min(shape.threads, d.MaxThreads, floorPow2(d.SharedBytes/sumSize/t.room))
+	mostLines := floorPow2(min(sumWords*4, d.SharedBytes/threads) / sumSize / t.room)
 	run := min(t.wide.Run, vectorBytes/max(stored.Size(), 2))
 	if t.wide.AlongDepth {
 		t.lines, t.steps = min(mostLines, 4), run
@@ -64,7 +66,7 @@ func (d device) planThin(g *fusion.Group, p product.Product) thin {
 		t.team = min(threads/teams, ceilPow2(ints.CeilDiv(p.Depth, 4*t.steps)))
 	}
 	t.teams = threads / t.team
-	loaded := (t.lines*stored.Size() + t.few.Lines*sumSize/4) * t.steps
+	loaded := (t.lines*stored.Size() + t.room*sumSize/4) * t.steps
 	t.blocks = min(floorPow2(6*loadWords/loaded), ceilPow2(ints.CeilDiv(p.Depth, t.team*t.steps)), 8)
 	return t
 }
@@ -91,6 +93,9 @@ func (d device) lowerThin(g *fusion.Group, p product.Product) {
 			t.combine(k, d.SubgroupSize, sums, team, member, func(i, j, sum *ir.Value) {
 				i, j = k.index(i), first.Add(k.index(j))
 				inside := j.Lt(k.Size(t.wide.Lines))
+				if t.room > 2 {
+					inside = inside.And(i.Lt(k.Size(t.few.Lines)))
+				}
 				if t.flipped {
 					i, j = j, i
 				}
@@ -119,7 +124,14 @@ const longestThinRun = 1 << 12
 // few lines in turn.
 func (t thin) accumulate(k kernel, sum ir.Type, batch, first, start, end, member *ir.Value) []*ir.Value {
 	wide, few, lines := t.wide.In(k.Kernel), t.few.In(k.Kernel), k.Size(t.wide.Lines)
-	sums := make([]*ir.Var, t.few.Lines*t.lines)
+	present := make([]*ir.Value, t.room) // nil for the lines that every count has
+	if t.room > 2 {
+		count := k.Size(t.few.Lines)
+		for line := t.room/2 + 1; line < t.room; line++ {
+			present[line] = k.Int(line).Lt(count)
+		}
+	}
+	sums := make([]*ir.Var, t.room*t.lines)
 	for i := range sums {
 		sums[i] = k.Var(k.Const(sum, 0))
 	}
@@ -131,8 +143,8 @@ func (t thin) accumulate(k kernel, sum ir.Type, batch, first, start, end, member
 			b = append(b, readBlock(t.wide, t.lines, t.steps, sum, func(line, step int) ir.Place {
 				return wide(batch, first.Add(line), depth.Add(step)).Masked(inside.And(first.Add(line).Lt(lines)))
 			})...)
-			a = append(a, readBlock(t.few, t.few.Lines, t.steps, sum, func(line, step int) ir.Place {
-				return few(batch, k.Int(line), depth.Add(step)).Masked(inside)
+			a = append(a, readBlock(t.few, t.room, t.steps, sum, func(line, step int) ir.Place {
+				return few(batch, k.Int(line), depth.Add(step)).Masked(ir.Both(inside, present[line]))
 			})...)
 		}
 		for i, v := range sums {
@@ -182,7 +194,7 @@ func (t thin) combine(k kernel, subgroup int, sums []*ir.Value, team, member *ir
 			sums[i] = sum.Add(sum.Exchange(joined * apart))
 		}
 	}
-	size, pools := t.few.Lines*t.tile(), t.team/joined
+	size, pools := t.room*t.tile(), t.team/joined
 	shared := k.Shared(sums[0].Type.Elem, pools*size)
 	pool, rank := divMod(member, joined)
 	k.If(rank.Eq(0), func() {
