@@ -97,9 +97,9 @@ func (m *GPT2[T]) Forward(ids tensor.Tensor[int64], caches Caches[T]) tensor.Ten
 // logits, [vocabulary]. All tokens but the first come from one plan, which later calls share.
 func (m *GPT2[T]) Generate(prompt []int64, n int, choose func(logits tensor.Tensor[T]) tensor.Tensor[int64]) iter.Seq2[int64, error] {
 	return func(yield func(int64, error) bool) {
-		if len(prompt) == 0 || n > m.config.Positions-len(prompt) {
-			yield(0, fmt.Errorf("%w: a prompt of %d tokens and %d more: the prompt must not be empty, and both must fit in %d",
-				tensor.ErrArgument, len(prompt), n, m.config.Positions))
+		if room := m.config.Positions; len(prompt) == 0 || n > room-len(prompt) {
+			yield(0, fmt.Errorf("%w: %d tokens of prompt and %d more: there must be a prompt, and all must fit in %d",
+				tensor.ErrArgument, len(prompt), n, room))
 			return
 		}
 		ids, caches := prompt, m.NewCaches(1)
