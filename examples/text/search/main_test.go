@@ -54,6 +54,19 @@ func TestTokensAgreeWithPython(t *testing.T) {
 	}
 }
 
+func TestOtherTokenizersAreRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "tokenizer.json")
+	for text, want := range map[string]string{
+		`{"model": {"type": "WordPiece"}}`:                                              "not a tokenizer",
+		`{"model": {"type": "WordPiece", "unk_token": "[UNK]", "vocab": {"[UNK]": 0}}}`: "uncased BERT",
+		`{"model"`: "unexpected EOF",
+	} {
+		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+		_, err := loadWordPiece(path)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
 func TestVectorsAgreeWithPyTorch(t *testing.T) {
 	cpu, err := backends.Open("cpu")
 	require.NoError(t, err)

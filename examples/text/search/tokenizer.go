@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/sugarme/tokenizer"
+	"github.com/sugarme/tokenizer/normalizer"
 	"github.com/sugarme/tokenizer/pretrained"
 	"golang.org/x/text/unicode/norm"
 
@@ -18,10 +19,18 @@ const maxTokens = 256
 // wordPiece is the tokenizer of an uncased BERT.
 type wordPiece struct{ library *tokenizer.Tokenizer }
 
-func loadWordPiece(path string) (wordPiece, error) {
+func loadWordPiece(path string) (w wordPiece, err error) {
+	defer func() {
+		if recover() != nil { // as the library does where a field is missing
+			err = fmt.Errorf("%s is not a tokenizer", path)
+		}
+	}()
 	library, err := pretrained.FromFile(path)
 	if err != nil {
-		return wordPiece{}, fmt.Errorf("%s: %w", path, err)
+		return w, fmt.Errorf("%s: %w", path, err)
+	}
+	if n, ok := library.GetNormalizer().(*normalizer.BertNormalizer); !ok || !n.Lowercase {
+		return w, fmt.Errorf("%s is not the tokenizer of an uncased BERT", path)
 	}
 	library.WithNormalizer(nil) // it leaves accents on, and so loses every word that has one
 	library.WithTruncation(nil)
