@@ -97,7 +97,7 @@ type function struct {
 type traced struct {
 	program   *scheduler.Program
 	params    int
-	results   []reflect.Value // with the traced tensors in them
+	results   []reflect.Value // with stand-ins for their tensors
 	variables []boundVariable
 	draws     []boundDraw
 	pinned    []unsafe.Pointer
@@ -216,6 +216,7 @@ func (fn *function) trace(args []reflect.Value, sig *signature) (*traced, []refl
 	if err != nil {
 		return nil, withError(t.results, returned, err)
 	}
+	t.results = withNodes(t.results, slices.Repeat([]*graph.Node{graph.Const(Bool, 0, nil)}, returned)) // so that the graph is freed
 	return t, nil
 }
 

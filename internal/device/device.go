@@ -164,13 +164,17 @@ func (d *Device) Compile(launches []fusion.Launch) ([]driver.Call, error) {
 	calls := make([]driver.Call, len(launches))
 	var fresh []*ir.Kernel
 	var keys []ir.Key
-	waiting := map[ir.Key][]int{}
+	waiting, known := map[ir.Key][]int{}, map[*ir.Kernel]ir.Key{}
 	for i, launch := range launches {
 		calls[i].Launch = launch
 		if launch.Native != nil {
 			continue
 		}
-		key := launch.Kernel.Key()
+		key, ok := known[launch.Kernel]
+		if !ok {
+			key = launch.Kernel.Key()
+			known[launch.Kernel] = key
+		}
 		if program, ok := d.kernels.Get(key[:]); ok && !debug.On(debug.NoCache) {
 			calls[i].Program = program
 			continue

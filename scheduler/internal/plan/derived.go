@@ -81,7 +81,7 @@ func (d *derived) fill(ctx context.Context, dev *device.Device, f *Frame) error 
 			dev.AddDerived(recipes[buffer.ID], kept[i])
 		}
 	}
-	d.kept = kept
+	d.kept, d.calls, d.kernels = kept, nil, nil
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/weft/weft/internal/debug"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/scheduler/internal/dag"
 	"github.com/weft/weft/scheduler/internal/fuse"
 )
@@ -37,6 +38,9 @@ type Plan struct {
 // sources lists the inputs and the flags that an output depends on.
 type sources struct{ inputs, flags []int }
 
+// fewOutputs is the most for which sources are found at once. Each takes a pass over the graph.
+const fewOutputs = 16
+
 // Build plans g for a device, and compiles its kernels.
 func Build(g *dag.Graph, d *device.Device) (*Plan, error) {
 	p, launches, err := lower(g, d)
@@ -50,12 +54,14 @@ func Build(g *dag.Graph, d *device.Device) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	heads := map[*ir.Kernel]*ir.Kernel{nil: nil} // the IR is large, and from here on only the rest is needed
 	for i, call := range calls {
-		if call.Native == nil { // the IR is large, and only its outline is needed from here on
-			outline := *call.Kernel
-			outline.Body, outline.Vars, outline.Params = nil, nil, nil
-			call.Kernel = &outline
+		if _, ok := heads[call.Kernel]; !ok {
+			head := *call.Kernel
+			head.Body, head.Vars, head.Params, head.Matrices = nil, nil, nil, nil
+			heads[call.Kernel] = &head
 		}
+		call.Kernel = heads[call.Kernel]
 		if isSetup(&call.Launch) {
 			p.derived.calls = append(p.derived.calls, call)
 			p.derived.kernels = append(p.derived.kernels, launches[i].Kernel.Key())
@@ -100,9 +106,10 @@ func lower(g *dag.Graph, d *device.Device) (*Plan, []fusion.Launch, error) {
 	var l fusion.Lowering
 	fused := fuse.Fuse(g, &l)
 	p := &Plan{Assumed: assumed, device: d, inputs: len(g.Inputs), outputs: fused.Outputs, flags: fused.Flags}
+	r := repeats{d, &l, map[string]lowered{}}
 	for _, group := range fused.Groups {
 		first := len(l.Launches)
-		if err := d.Lower(group, &l); err != nil {
+		if err := r.lower(group); err != nil {
 			return nil, nil, err
 		}
 		// Clearing the flags is not the user's work, and joining constants is done once.
@@ -123,7 +130,11 @@ func lower(g *dag.Graph, d *device.Device) (*Plan, []fusion.Launch, error) {
 		n := g.Nodes[id]
 		p.errs = append(p.errs, graph.IndexError(n.Op, n.Ints, g.Nodes[n.In[0]].Shape))
 	}
-	p.sources = sync.OnceValue(func() []sources { return findSources(g, fused.Checks, p.errs) })
+	checks := fused.Checks
+	p.sources = sync.OnceValue(func() []sources { return findSources(g, checks, p.errs) })
+	if len(g.Outputs) <= fewOutputs {
+		p.sources() // which lets go of the graph
+	}
 	return p, l.Launches, nil
 }
 
