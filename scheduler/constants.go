@@ -3,6 +3,7 @@ package scheduler
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"fmt"
 
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/device"
@@ -29,7 +30,7 @@ func (c *compiler) recipe(n *graph.Node) recipe {
 	text = binary.AppendUvarint(text, e.Bits)
 	switch ref := e.Ref.(type) {
 	case *device.Storage:
-		if data := ref.Memory.Host; len(data) > 0 && len(data) <= mostHashed && len(ref.Faults) == 0 && !ref.Released() {
+		if data := ref.Memory.Host; len(data) > 0 && len(data) <= mostHashed && len(ref.Faults) == 0 && !ref.Released() && !ref.Borrowed() {
 			text = append(append(text, 1), data...)
 		} else {
 			text = binary.AppendUvarint(append(text, 0), ref.Serial())
@@ -37,7 +38,7 @@ func (c *compiler) recipe(n *graph.Node) recipe {
 	case *call:
 		text = binary.AppendUvarint(text, ref.part.serial)
 	}
-	text = append(text, DeviceOf(n).String()...)
+	text = fmt.Appendf(text, "%p", DeviceOf(n))
 	for _, in := range e.Inputs {
 		digest := c.recipe(in)
 		text = append(text, digest[:]...)
@@ -73,6 +74,22 @@ func (c *compiler) evaluate(d *device.Device, constants []*graph.Node) error {
 		constants[i] = graph.Data(n.DType(), n.Shape(), d, storage)
 	}
 	return nil
+}
+
+// equalTransfers returns a function that finds, among the nodes that it has been given, a transfer equal
+// to the next. So a mask that each layer derives anew on the host is computed and uploaded once.
+func (c *compiler) equalTransfers() func(*graph.Node) *graph.Node {
+	seen := map[recipe]*graph.Node{}
+	return func(n *graph.Node) *graph.Node {
+		if n.Trace() == nil || n.Expr().Op != graph.OpTransfer {
+			return nil
+		}
+		first, ok := seen[c.recipe(n)]
+		if !ok {
+			seen[c.recipe(n)] = n
+		}
+		return first
+	}
 }
 
 // valueOf returns a function that reads a constant of one real element, or nil for any other.

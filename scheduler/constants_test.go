@@ -127,3 +127,16 @@ func TestTheCPUKeepsOnlyThePackedFormOfMergedWeights(t *testing.T) {
 	assert.Less(t, heap()-before, int64(1.5*3*4*512*512))
 	f.Close()
 }
+
+func TestEqualUploadsAreMadeOnce(t *testing.T) {
+	d := newGPU(t)
+	w, a, b := input(t, d, 3), []float32{1, 1, 1}, []float32{1, 1, 1}
+	f := tensor.NewCompiled(func(x f32) f32 {
+		return w.Mul(x.Neg()).Add(x.Neg()).Add(x.Mul(tensor.Wrap(a))).Add(x.Mul(tensor.Wrap(b)))
+	})
+	x := tensor.From([]float32{2, 0, 0})
+	assert.Equal(t, float32(4), read(t, f.Func(x))[0])
+	assert.Equal(t, 4, f.Explain().Kernels(), "one negation, two products and the rest")
+	b[0] = 2
+	assert.Equal(t, float32(6), read(t, f.Func(x))[0])
+}

@@ -8,7 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weft/weft/backends"
+	"github.com/weft/weft/backends/cpu"
 	"github.com/weft/weft/internal/debug"
+	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/ops"
 	"github.com/weft/weft/tensor"
 )
@@ -198,4 +200,20 @@ func TestPlansThatDifferLittleAreNotConfused(t *testing.T) {
 	assert.Equal(t, []int32{3, 7}, read(t, ops.Sum(x, ops.Axes(1))))
 	assert.Equal(t, []int32{1, 2}, read(t, x.Slice(tensor.At(0))))
 	assert.Equal(t, []int32{3, 4}, read(t, x.Slice(tensor.At(1))))
+}
+
+func TestLayersThatDifferOnlyInTheirBuffersAreLoweredOnce(t *testing.T) {
+	counter := &countingBuffers{Device: cpu.Open(driver.Options{})}
+	d := open(t, counter)
+	x, weights := wholes(t, d, 1, 20, 16), []f32{wholes(t, d, 2, 16, 16), wholes(t, d, 3, 16, 16), wholes(t, d, 4, 16, 16)}
+	layers := func(x f32, step func(f32)) f32 {
+		for _, w := range weights {
+			x = ops.MatMul(x, w.Transpose())
+			step(x)
+		}
+		return x
+	}
+	want, before := read(t, layers(x, func(y f32) { eval(t, y) })), counter.groups
+	assert.Equal(t, want, read(t, tensor.Compile(func(x f32) f32 { return layers(x, func(f32) {}) })(x)))
+	assert.Equal(t, 1, counter.groups-before)
 }

@@ -20,13 +20,14 @@ func TestAProducerIsComputedAsItIsRead(t *testing.T) {
 	assert.Contains(t, report, "mul resample neg")
 }
 
-// countingBuffers is a device that notes the most buffers that any launch takes.
+// countingBuffers is a device that counts the groups that it lowers, and notes the most buffers that any launch takes.
 type countingBuffers struct {
 	driver.Device
-	most int
+	most, groups int
 }
 
 func (d *countingBuffers) Lower(g *fusion.Group, l *fusion.Lowering) error {
+	d.groups++
 	err := d.Device.Lower(g, l)
 	for _, launch := range l.Launches {
 		n := 0

@@ -82,6 +82,7 @@ func (c *compiler) addPart(p *Program, d *device.Device, results []*graph.Node, 
 	t := newTape()
 	defer t.free()
 	t.isLeaf = func(n *graph.Node) bool { return c.folds(n, t.reader) }
+	t.earlier = c.equalTransfers()
 	part, becomes := &part{serial: parts.Add(1), device: d}, map[uint64]int{}
 	for i, n := range results {
 		if DeviceOf(n) != d || isBoundary(n.Expr()) || c.isConstant(n) {

@@ -25,6 +25,8 @@ type tape struct {
 
 	// isLeaf, if set, stops the recording at further nodes.
 	isLeaf func(*graph.Node) bool
+	// earlier, if set, returns a leaf equal to a new one that has been recorded already, or nil.
+	earlier func(*graph.Node) *graph.Node
 
 	nodes   lookup[*graph.Node]
 	scalars lookup[scalar]
@@ -61,7 +63,8 @@ func (t *tape) free() {
 	}
 	clear(t.entries)
 	clear(t.leaves)
-	t.entries, t.args, t.outputs, t.leaves, t.isLeaf = t.entries[:0], t.args[:0], t.outputs[:0], t.leaves[:0], nil
+	t.entries, t.args, t.outputs, t.leaves = t.entries[:0], t.args[:0], t.outputs[:0], t.leaves[:0]
+	t.isLeaf, t.earlier = nil, nil
 	t.nodes.reset()
 	t.scalars.reset()
 	t.frame.Reset()
@@ -94,6 +97,12 @@ func (t *tape) push(n *graph.Node) {
 	if !isBoundary(e) && (t.isLeaf == nil || !t.isLeaf(n)) {
 		t.stack = append(t.stack, visit{node: n, expr: e})
 		return
+	}
+	if t.earlier != nil {
+		if same := t.earlier(n); same != nil {
+			t.add(n, &graph.Expr{Op: graph.OpReshape, Inputs: []*graph.Node{same}})
+			return
+		}
 	}
 	t.nodes.add(n)
 	t.entries = append(t.entries, entry{node: n, expr: e, op: graph.OpData, slot: len(t.leaves)})

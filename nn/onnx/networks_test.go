@@ -68,6 +68,11 @@ func TestExportsGetTheAttentionKernel(t *testing.T) {
 		for _, options := range [][]onnx.Option{nil, {onnx.Float16()}} {
 			plan := checkExport(t, path, "0", 3e-2, options...).Plan().String()
 			assert.Equal(t, layers, strings.Count(plan, ". attention "), plan)
+			if strings.Contains(path, "bert.") {
+				last := plan[strings.LastIndex(plan, ". attention "):]
+				between := plan[strings.Index(plan, ". attention ") : len(plan)-len(last)]
+				assert.Equal(t, 7, strings.Count(between, "; runs "), "the kernels of a layer: %s", plan)
+			}
 		}
 	})
 }
