@@ -43,8 +43,6 @@ func agree[T tensor.Float](t *testing.T, off debug.Flags, tolerance float64, for
 	return got
 }
 
-func number[T tensor.Float](v float64) tensor.Tensor[T] { return tensor.Full[T](v) }
-
 func swapped[T tensor.Float](x tensor.Tensor[T]) tensor.Tensor[T] { return x.Transpose(0, 1, 3, 2) }
 
 func guarded[T tensor.Float](p tensor.Tensor[T]) tensor.Tensor[T] {
