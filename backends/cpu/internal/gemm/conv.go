@@ -40,10 +40,19 @@ func (j *job) conv() {
 		j.transpose(p)
 		j.multiply("conv", p)
 	default:
-		if padded || x.Buffer.DType != j.elem || inputs > 1 && x.Strides[channelAxis] != 1 {
+		var b *border
+		readable := x.Buffer.DType == j.elem && (inputs == 1 || x.Strides[channelAxis] == 1)
+		if padded && readable {
+			b = j.border(x, filter, w)
+		}
+		if b != nil {
+			x.Offset -= w.Before[0]*x.Strides[heightAxis] + w.Before[1]*x.Strides[widthAxis]
+		} else if padded || !readable {
 			x = j.copyImage(x, w, channelsLast, j.elem)
 		}
-		j.multiply("conv", convProduct(x, filter, w, anchor.Shape))
+		p := convProduct(x, filter, w, anchor.Shape)
+		p.border = b
+		j.multiply("conv", p)
 	}
 }
 
@@ -66,7 +75,7 @@ func (j *job) goesAlongRows(x, filter fusion.View, w graph.Window) bool {
 	return choose(j, problem, guess, !guess)
 }
 
-// convProduct describes the convolution of an image that needs no more padding.
+// convProduct describes the convolution of an image that starts where its padding does.
 func convProduct(x, filter fusion.View, w graph.Window, out []int) *product {
 	inputs, outputs := filter.Shape[2], filter.Shape[3]/w.Groups
 	p := productOf(x, filter)

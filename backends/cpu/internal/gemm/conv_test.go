@@ -91,6 +91,27 @@ func TestConvPathsInEachType(t *testing.T) {
 	})
 }
 
+func TestPaddingIsLeftOut(t *testing.T) {
+	onEachTarget(t, func(m machine) {
+		one := func(of ...int) int { return of[m.random.IntN(len(of))] }
+		layers := []layer{square(1, 300, 130, 7, 3, 1), square(1, 32, 40, 29, 3, 2), square(2, 200, 130, 3, 3, 1)}
+		for range 24 {
+			l := layer{images: one(1, 3), groups: one(1, 1, 2), inputs: one(48, 67), outputs: one(40, 70), channelsLast: true}
+			for i := range 2 {
+				l.taps[i], l.stride[i], l.dilation[i] = one(1, 2, 3, 3), one(1, 1, 2), one(1, 1, 2)
+				l.before[i], l.after[i], l.size[i] = one(0, 1, 2), one(0, 1, 2), one(5, 8, 13)
+			}
+			layers = append(layers, l)
+		}
+		if m.interpreted {
+			layers = layers[1:4]
+		}
+		for _, l := range layers {
+			checkConv[float32](m, l, "conv")
+		}
+	})
+}
+
 func TestRandomConvs(t *testing.T) {
 	onEachTarget(t, func(m machine) {
 		one := func(of ...int) int { return of[m.random.IntN(len(of))] }

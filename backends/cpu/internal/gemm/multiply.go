@@ -27,6 +27,7 @@ type multiplier struct {
 // tile is the part of a product whose sums are in registers together.
 type tile struct {
 	origin  position  // of its batch and its first column
+	region  *region   // that its rows are counted in
 	rows    span      // which may be fewer than its height
 	columns *ir.Value // how many of its width are real
 	sums    *ir.Value // where it lies in the scratch
@@ -68,7 +69,7 @@ func (j *job) launch(name string, p *product, pl *plan, g *fusion.Group) {
 	m.sums, m.prefetcher = k.Shared(j.elem, room), j.newPrefetcher(m)
 
 	task, count := tasks(k, cut{pl.pieces, pl.split}, cut{size(p.batch), pl.taskBatch},
-		cut{p.columns.len, pl.taskColumns}, cut{size(p.rows), pl.taskRows})
+		cut{p.columns.len, pl.taskColumns}, cut{pl.slots, pl.taskRows})
 	depth, batch, columns, rows := task[0], task[1], task[2], task[3]
 	start := position{k.Size(p.offsets[left]), k.Size(p.offsets[right]), k.Int(0), k.Int(0)}
 	if g != j.group {
@@ -96,17 +97,22 @@ func (m *multiplier) eachTile(origin, block position, rows, columns span, visit 
 	firstPanel := origin[right].Add(columns.first.Div(m.width).Mul(panelStride))
 	m.prefetcher.aim(right, firstPanel.Add(block[right]).Add(m.nextRight(rows)))
 	sums := m.Var(m.Int(0))
-	m.For(rows.first, rows.end, m.rows, func(row *ir.Value) {
-		m.prefetcher.aim(left, origin[left].Add(m.rowWalk.at(row.Add(m.rows))[left]))
+	across := func(r *region, rows span) {
+		m.prefetcher.aim(left, origin[left].Add(m.rowWalk.at(r.row(rows.end))[left]))
 		panel := m.Var(firstPanel)
 		m.For(columns.first, columns.end, m.width, func(column *ir.Value) {
-			t := tile{origin.plus(m.columnWalk.at(column)), rows.part(row, m.rows), columns.part(column, m.width).len(), sums.Get()}
+			t := tile{origin.plus(m.columnWalk.at(column)), r, rows, columns.part(column, m.width).len(), sums.Get()}
 			t.origin[right] = panel.Get()
 			visit(t)
 			sums.Set(t.sums.Add(tileStride))
 			panel.Set(t.origin[right].Add(panelStride))
 		})
-	})
+	}
+	if b := m.product.border; b != nil {
+		b.eachTile(m.Kernel, rows, m.rows, across)
+		return
+	}
+	m.For(rows.first, rows.end, m.rows, func(row *ir.Value) { across(nil, rows.part(row, m.rows)) })
 }
 
 // accumulate adds some pieces of depth to a tile's sums, which started at the piece start.
@@ -116,7 +122,7 @@ func (m *multiplier) accumulate(t tile, pieces span, start *ir.Value) {
 			// A row past the end repeats the last one, and is never finished.
 			rows := make([]*ir.Value, height)
 			for r := range rows {
-				rows[r] = t.origin[left].Add(m.rowWalk.at(t.rows.first.Add(r).Min(t.rows.end.Sub(1)))[left])
+				rows[r] = t.origin[left].Add(m.rowWalk.at(t.region.row(t.rows.first.Add(r).Min(t.rows.end.Sub(1))))[left])
 			}
 			run := m.Size(m.run)
 			m.For(pieces.first, pieces.end, run, func(first *ir.Value) {
@@ -128,19 +134,33 @@ func (m *multiplier) accumulate(t tile, pieces span, start *ir.Value) {
 			})
 		}
 	}
-	if m.lastRows > 0 {
-		m.IfElse(t.rows.len().Gt(m.lastRows), ofHeight(m.rows), ofHeight(m.lastRows))
-	} else {
-		ofHeight(m.rows)()
+	fitting := ofHeight(last(m.heights))
+	for i := len(m.heights) - 1; i > 0; i-- {
+		shorter := fitting
+		fitting = func() { m.IfElse(t.rows.len().Gt(m.heights[i]), ofHeight(m.heights[i-1]), shorter) }
 	}
+	fitting()
 }
 
 // eachPiece visits the pieces of a run, with where they start and how many steps they have.
-func (m *multiplier) eachPiece(run span, visit func(at position, steps *ir.Value)) {
+func (m *multiplier) eachPiece(t tile, run span, visit func(at position, steps *ir.Value)) {
 	m.For(run.first, run.end, 1, func(piece *ir.Value) {
-		most := m.Size(m.piece)
-		rest := m.Size(last(m.product.depth).len).Sub(last(m.pieceWalk.Coords(piece)).Mul(most))
-		visit(m.pieceWalk.at(piece), rest.Min(most))
+		most, inner := m.Size(m.piece), last(m.product.depth).len
+		coords, at := m.pieceWalk.Coords(piece), m.pieceWalk.at(piece)
+		step := last(coords).Mul(most)
+		steps := m.Size(inner).Sub(step).Min(most)
+		if b := m.product.border; b != nil {
+			filterRow := m.Int(0)
+			if b.filter.Shape[0] > 1 {
+				filterRow = coords[0]
+			}
+			if inner < b.filter.Shape[1]*b.filter.Shape[2] { // the taps of a row are an axis of their own
+				step = step.Add(coords[len(coords)-2].Mul(m.Size(inner)))
+			}
+			inside := t.region.clip(filterRow, step, steps)
+			at, steps = at.plus(m.stepWalk.at(inside.first)), inside.len()
+		}
+		visit(at, steps)
 	})
 }
 
@@ -155,10 +175,10 @@ func (m *multiplier) outerProducts(t tile, rows []*ir.Value, run span, onto *ir.
 		}
 	}
 	turn := m.turn
-	if len(rows) < m.rows { // the last tile does little of the work
+	if len(rows) < m.heights[0] { // a short tile does little of the work
 		turn = 1
 	}
-	m.eachPiece(run, func(at position, steps *ir.Value) {
+	m.eachPiece(t, run, func(at position, steps *ir.Value) {
 		acc.runBy(turn, steps, func(step *ir.Value, r int) *ir.Value {
 			return m.operands[left].At(rows[r].Add(at[left]).Add(m.stepWalk.at(step)[left])).Load()
 		}, func(step *ir.Value, c int) *ir.Value {
@@ -178,7 +198,7 @@ func (m *multiplier) dotProducts(t tile, rows []*ir.Value, run span, onto *ir.Va
 		for c := range columns {
 			columns[c] = t.origin[right].Add(m.columnWalk.at(column.Add(c).Min(t.columns.Sub(1)))[right])
 		}
-		m.eachPiece(run, func(at position, steps *ir.Value) {
+		m.eachPiece(t, run, func(at position, steps *ir.Value) {
 			along := func(side int, starts []*ir.Value, mask *ir.Value) factor {
 				return func(step *ir.Value, i int) *ir.Value {
 					return m.operands[side].At(starts[i].Add(at[side]).Add(step.Mul(lanes))).Lanes(lanes).Masked(mask).Load()
@@ -200,6 +220,6 @@ func (m *multiplier) dotProducts(t tile, rows []*ir.Value, run span, onto *ir.Va
 
 func (m *multiplier) finish(t tile) {
 	m.For(0, t.rows.len(), 1, func(r *ir.Value) {
-		m.epilogue.line(t.origin.plus(m.rowWalk.at(t.rows.first.Add(r))), t.columns, m.sums, t.sums.Add(r.Mul(m.width)))
+		m.epilogue.line(t.origin.plus(m.rowWalk.at(t.region.row(t.rows.first.Add(r)))), t.columns, m.sums, t.sums.Add(r.Mul(m.width)))
 	})
 }

@@ -38,12 +38,13 @@ const (
 type plan struct {
 	problem     string // its name for tuning
 	method      method
-	rows, width int // of a tile
-	lastRows    int // the height of the last row of tiles, or 0 if it is the same
-	turn        int // the steps in one turn of the innermost loop
-	together    int // the columns whose dot products are summed at once
-	panelStride int // the distance between panels in the right operand
-	cacheBytes  int // how much of that a task keeps in the second-level cache
+	rows, width int   // of a tile
+	heights     []int // that tiles are compiled for, the tallest first
+	slots       int   // the rows that tasks share out, with those that a border's short tiles leave empty
+	turn        int   // the steps in one turn of the innermost loop
+	together    int   // the columns whose dot products are summed at once
+	panelStride int   // the distance between panels in the right operand
+	cacheBytes  int   // how much of that a task keeps in the second-level cache
 
 	// The last axis of the depth is cut into pieces, of piece steps at most. The rest are counted in
 	// pieces: a run is summed in registers, all a task's tiles do one block before the next, and
@@ -57,7 +58,11 @@ func (j *job) plan(name string, p *product) *plan {
 	pl := &plan{method: j.method(p), cacheBytes: j.cacheBytes()}
 	pl.problem = j.problem(name+" "+string(pl.method), p)
 	j.chooseTile(p, pl)
-	pl.turn = j.turn(pl)
+	pl.turn, pl.slots = j.turn(pl), size(p.rows)
+	if p.border != nil {
+		tiles, heights := p.border.tiles(pl.rows)
+		pl.slots, pl.heights = tiles*pl.rows, heights
+	}
 	if pl.method == packed {
 		pl.panelStride = j.packPanels(p, pl.width)
 		pl.cacheBytes = j.chooseCacheBytes(pl.problem, p)
@@ -110,6 +115,7 @@ func (j *job) chooseTile(p *product, pl *plan) {
 	rows := size(p.rows)
 	if pl.method == dotted {
 		pl.rows, pl.width = min(rows, few), j.lanes
+		pl.heights = []int{pl.rows}
 		// Each column is a stream of its own, and more streams get more bandwidth.
 		pl.together = min(8, j.lanes)
 		for pl.together >= 2*p.columns.len || pl.together*(pl.rows+1) >= j.target.Registers*3/4 {
@@ -118,10 +124,10 @@ func (j *job) chooseTile(p *product, pl *plan) {
 		return
 	}
 	t := j.chooseOuterTile(pl, p)
-	pl.rows, pl.width = t.rows, t.width
+	pl.rows, pl.width, pl.heights = t.rows, t.width, []int{t.rows}
 	// A second height doubles the code, so it must save a fair share of a fair amount of work.
-	if rest := ints.RoundUp(rows%pl.rows, 2); rest < pl.rows && rows <= 4*reuseRows && !j.isSmall() {
-		pl.lastRows = rest
+	if rest := ints.RoundUp(rows%pl.rows, 2); 0 < rest && rest < pl.rows && rows <= 4*reuseRows && !j.isSmall() {
+		pl.heights = append(pl.heights, rest)
 	}
 }
 
@@ -185,7 +191,7 @@ func (j *job) cutDepth(p *product, pl *plan) {
 	switch {
 	case pl.method == streamed:
 		pl.block = pl.run
-	case size(p.rows) <= pl.rows: // nothing would be reused
+	case pl.slots <= pl.rows: // nothing would be reused
 		pl.block = pl.split
 	default:
 		pl.block = share(pl.split, pl.cacheBytes/2/(pl.piece*pl.width*j.elem.Size()), pl.run)
@@ -193,7 +199,7 @@ func (j *job) cutDepth(p *product, pl *plan) {
 }
 
 func (j *job) cutTasks(p *product, pl *plan) {
-	batch, rows, columns, bytes := size(p.batch), size(p.rows), p.columns.len, j.elem.Size()
+	batch, rows, columns, bytes := size(p.batch), pl.slots, p.columns.len, j.elem.Size()
 	depth, splits := min(pl.split*pl.piece, size(p.depth)), ints.CeilDiv(pl.pieces, pl.split)
 	cycles := func(rows, columns int) float64 {
 		finishing := ints.CeilDiv(columns, j.lanes)*(4+j.group.Cost()) + 16

@@ -25,7 +25,7 @@ func (j *job) newPrefetcher(m *multiplier) *prefetcher {
 	rows, depth := size(p.rows), size(p.depth)
 	sharing := rows // the rows that use a block of the right operand, one after another
 	if m.block < m.split {
-		sharing = m.taskRows
+		sharing = min(m.taskRows, ints.RoundUp(rows, m.rows))
 	}
 	rightIsCold := j.rightBytes(p) > m.cacheBytes/2 && sharing <= 4*reuseRows
 	leftIsCold := rows*depth*j.elem.Size() > j.cacheBytes() && m.block >= m.pieces && p.columns.len > j.lanes
@@ -72,5 +72,5 @@ func (m *multiplier) nextRight(rows span) *ir.Value {
 	}
 	// All the tasks of these columns share the fetching of the next.
 	panels := m.taskColumns / m.width * m.panelStride
-	return rows.first.Mul(m.Size(panels / size(m.product.rows))).Add(m.Size(panels))
+	return rows.first.Mul(m.Size(panels / m.slots)).Add(m.Size(panels))
 }

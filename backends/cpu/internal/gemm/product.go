@@ -33,6 +33,8 @@ type product struct {
 	depth       []axis
 	// transposed means that the columns are rows of the result, and the rows its columns.
 	transposed bool
+	// border, if set, says which terms lie outside the left operand, and must be left out.
+	border *border
 }
 
 func productOf(l, r fusion.View) *product {
