@@ -10,6 +10,8 @@ type Intrinsic struct {
 	Level int
 	// Vars are read and written in place, as a matrix instruction's accumulators are.
 	Vars []*Var
+	// Private promises that it touches no buffer.
+	Private bool
 }
 
 // Intrinsic emits in, and returns its result, whose type may be the zero Type for none. It is never

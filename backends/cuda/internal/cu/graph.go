@@ -9,6 +9,7 @@ import (
 var (
 	cuGraphCreate                  = declare("cuGraphCreate")
 	cuGraphAddKernelNode           = declare("cuGraphAddKernelNode")
+	cuGraphAddDependencies         = declareOptional("cuGraphAddDependencies_v2") // from CUDA 12.3
 	cuGraphInstantiate             = declareOptional("cuGraphInstantiateWithFlags")
 	cuGraphExecKernelNodeSetParams = declare("cuGraphExecKernelNodeSetParams")
 	cuGraphLaunch                  = declare("cuGraphLaunch")
@@ -22,6 +23,10 @@ type kernelNode struct {
 	shape         launchShape
 	params, extra uintptr
 }
+
+// overlappingEdge is the CUgraphEdgeData by which a kernel starts once the one before allows it: from the
+// programmatic port, with the programmatic type.
+var overlappingEdge = [8]uint8{0: 1, 2: 1}
 
 // Graph is a chain of launches that is queued as one. Add them, and then Instantiate it. It keeps
 // its kernels alive, and is not safe for concurrent use.
@@ -47,11 +52,16 @@ func (g *Graph) Add(k *Kernel, blocks int, params *Params) error {
 	description := kernelNode{function: k.function, shape: k.shape(blocks), params: params.list()}
 	var node uintptr
 	var after []uintptr
-	if n := len(g.nodes); n > 0 {
+	overlaps := len(g.nodes) > 0 && k.Waits && cuGraphAddDependencies.Address != 0
+	if n := len(g.nodes); n > 0 && !overlaps {
 		after = g.nodes[n-1:]
 	}
 	err := cuGraphAddKernelNode.call(uintptr(unsafe.Pointer(&node)), g.graph,
 		uintptr(unsafe.Pointer(unsafe.SliceData(after))), uintptr(len(after)), uintptr(unsafe.Pointer(&description)))
+	if err == nil && overlaps {
+		err = cuGraphAddDependencies.call(g.graph, uintptr(unsafe.Pointer(&g.nodes[len(g.nodes)-1])),
+			uintptr(unsafe.Pointer(&node)), uintptr(unsafe.Pointer(&overlappingEdge)), 1)
+	}
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ const (
 	registerFile      = 64 << 10
 	producerRegisters = 40
 	maxStages         = 16
+	briefStages       = 4    // the fewest that keep a brief kernel fed
 	spareBytes        = 1024 // for the barriers
 )
 
@@ -24,8 +25,9 @@ type tiling struct {
 	rows, columns int // of a tile
 	warpgroups    int // in a team, which computes a tile
 	teams         int
-	cluster       int // the workgroups that share each slice of the right factor: 1 or 2
-	depth         int // of a slice
+	cluster       int  // the workgroups that share each slice of the right factor: 1 or 2
+	depth         int  // of a slice
+	brief         bool // each workgroup has one tile, and leaves room for the next kernel to start beside it
 }
 
 var shapes = []tiling{
@@ -56,6 +58,12 @@ func tilings(p *problem, g *fusion.Group, device target.Target) []tiling {
 		}
 	}
 	slices.SortStableFunc(fit, func(a, b tiling) int { return cmp.Compare(a.cycles(p, g, device), b.cycles(p, g, device)) })
+	for i, t := range fit {
+		t.teams, t.brief = 1, true
+		if t.count(p)*t.cluster <= device.ComputeUnits && t.stages(device) >= briefStages {
+			fit[i] = t
+		}
+	}
 	return fit
 }
 
@@ -114,7 +122,11 @@ func (t tiling) stagedColumns() int { return min(t.columns&-t.columns, 128) }
 // stages returns how many fit in the shared memory that the epilogue leaves.
 func (t tiling) stages(device target.Target) int {
 	staging := t.teams * t.warpgroups * sm90.MMARows * t.stagedColumns() * elementBytes
-	return min((device.SharedBytes-spareBytes-staging)/((t.rows+t.columns)*t.depth*elementBytes), maxStages)
+	room := device.SharedBytes
+	if t.brief {
+		room = room/2 - spareBytes
+	}
+	return min((room-spareBytes-staging)/((t.rows+t.columns)*t.depth*elementBytes), maxStages)
 }
 
 // evenShare returns the registers that every thread starts with.

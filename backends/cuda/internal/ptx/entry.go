@@ -74,11 +74,8 @@ func writeEntry(out *bytes.Buffer, name string, k *ir.Kernel, t *target) error {
 	for _, v := range k.Vars {
 		e.vars = append(e.vars, lanewise(v.Type.Lanes, func(int) reg { return e.fresh(classOf(v.Type.Elem)) }))
 	}
-	if t.use(overlaps) {
-		e.do("griddepcontrol.wait")
-	}
 	e.findMemory(k)
-	e.block(k.Body)
+	e.body(k.Body)
 	if e.err != nil {
 		return fmt.Errorf("ptx: kernel %s: %w", k.Name, e.err)
 	}
@@ -164,6 +161,29 @@ func lanewise(n int, lane func(i int) reg) []reg {
 		regs[i] = lane(i)
 	}
 	return regs
+}
+
+// body writes a kernel's outermost block. Where launches overlap, what comes before the first access to a
+// buffer runs beside the kernel before, and the next kernel may start as soon as that one has ended.
+func (e *emitter) body(b *ir.Block) {
+	first := slices.IndexFunc(b.Values, touchesBuffer)
+	if first < 0 { // it must still wait, since the next kernel waits for this one alone
+		first = len(b.Values)
+	}
+	e.block(&ir.Block{Values: b.Values[:first]})
+	if e.use(overlaps) {
+		e.do("griddepcontrol.wait")
+		e.do("griddepcontrol.launch_dependents")
+	}
+	e.block(&ir.Block{Values: b.Values[first:]})
+}
+
+// touchesBuffer reports whether v, or anything in its blocks, may read or write a buffer.
+func touchesBuffer(v *ir.Value) (touches bool) {
+	(&ir.Block{Values: []*ir.Value{v}}).Walk(func(v *ir.Value) {
+		touches = touches || v.Access != nil && !v.Access.Memory.Shared || v.Intrinsic != nil && !v.Intrinsic.Private
+	})
+	return touches
 }
 
 func (e *emitter) block(b *ir.Block) {

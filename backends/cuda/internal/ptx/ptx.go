@@ -29,7 +29,7 @@ const MaxParams = 512
 type Module struct {
 	Source  string
 	Entries []string // the name of each kernel
-	// Waits says that each kernel begins by waiting for the one before it, so that it may be launched
+	// Waits says that each kernel waits by itself for the one before it, so that it may be launched
 	// while that one's writes are still draining.
 	Waits bool
 	Exact bool // it has instructions that later architectures lack

@@ -17,8 +17,8 @@ type Barrier struct{ address *ir.Value }
 func NewBarriers(b *ir.Builder, n, arrivals int) Barrier {
 	first := Barrier{reserve(b, n*barrierBytes, 64)}
 	b.If(b.Thread().Lt(n), func() {
-		do(b, fmt.Sprintf("mbarrier.init.shared::cta.b64 [$0], %d;", arrivals), first.At(b.Thread()).address)
-		do(b, "fence.mbarrier_init.release.cluster;")
+		prepare(b, fmt.Sprintf("mbarrier.init.shared::cta.b64 [$0], %d;", arrivals), first.At(b.Thread()).address)
+		prepare(b, "fence.mbarrier_init.release.cluster;")
 	})
 	return first
 }

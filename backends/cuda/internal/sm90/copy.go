@@ -72,7 +72,7 @@ func tensorMap(v fusion.View, rows, width int) *cu.TensorMap {
 }
 
 // Prefetch asks for the map itself, so that the first copy starts sooner.
-func (m Map) Prefetch() { do(m.address.Builder(), "prefetch.tensormap [$0];", m.address) }
+func (m Map) Prefetch() { prepare(m.address.Builder(), "prefetch.tensormap [$0];", m.address) }
 
 // operands returns the map and coordinates as an instruction takes them, and their text if they come first.
 func (m Map) operands(coords []ir.Operand) (text string, args []*ir.Value) {

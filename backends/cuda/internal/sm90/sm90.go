@@ -30,6 +30,11 @@ func Available(t target.Target) bool { return t.Arch == ptx.Hopper && !debug.On(
 // do emits an instruction that has no result.
 func do(b *ir.Builder, text string, args ...*ir.Value) { get(b, ir.Type{}, text, args...) }
 
+// prepare is do for an instruction that touches no buffer, and so need not wait for the kernel before.
+func prepare(b *ir.Builder, text string, args ...*ir.Value) {
+	b.Intrinsic(ir.Intrinsic{Text: text, Level: level, Private: true}, ir.Type{}, args...)
+}
+
 // get emits an instruction and returns its result.
 func get(b *ir.Builder, result ir.Type, text string, args ...*ir.Value) *ir.Value {
 	return b.Intrinsic(ir.Intrinsic{Text: text, Level: level}, result, args...)
@@ -96,4 +101,4 @@ func ArriveNamed(b *ir.Builder, id ir.Operand, threads int) {
 
 // SyncCluster waits for every thread of the cluster that has not ended. It shows them each other's new
 // barriers, but orders no other access.
-func SyncCluster(b *ir.Builder) { do(b, "barrier.cluster.arrive.relaxed; barrier.cluster.wait;") }
+func SyncCluster(b *ir.Builder) { prepare(b, "barrier.cluster.arrive.relaxed; barrier.cluster.wait;") }
