@@ -17,12 +17,13 @@ import (
 )
 
 func TestEveryLengthOfTextSharesAFewKernels(t *testing.T) {
-	t.Run("portable", func(t *testing.T) { testEveryLength[float32](t, pretend(60)) })
-	t.Run("sm_90", func(t *testing.T) { testEveryLength[float16.Float16](t, pretend(90)) })
+	t.Run("portable", func(t *testing.T) { testEveryLength[float32](t, pretend(60), 48) })
+	t.Run("sm_90/float16", func(t *testing.T) { testEveryLength[float16.Float16](t, pretend(90), 48) })
+	t.Run("sm_90/float32", func(t *testing.T) { testEveryLength[float32](t, pretend(90), 60) })
 }
 
 // testEveryLength plans two of MiniLM's layers, which need the kernels that all six do.
-func testEveryLength[T tensor.Float](t *testing.T, gpu driver.Device) {
+func testEveryLength[T tensor.Float](t *testing.T, gpu driver.Device, most int) {
 	t.Parallel()
 	config := models.MiniLM
 	config.Layers, config.Vocabulary = 2, 50
@@ -52,5 +53,5 @@ func testEveryLength[T tensor.Float](t *testing.T, gpu driver.Device) {
 		total, counts[name] = total+len(kernels), len(kernels)
 	}
 	t.Log(total, counts)
-	assert.LessOrEqual(t, total, 80)
+	assert.LessOrEqual(t, total, most)
 }

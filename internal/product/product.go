@@ -86,7 +86,10 @@ func Of(anchor *fusion.Anchor) Product {
 }
 
 // Thin reports whether one factor has so few lines that the work is mostly reading the other.
-func (p Product) Thin() bool { return min(p.M, p.N) <= 8 }
+func (p Product) Thin() bool { return min(p.M, p.N) <= ThinLines }
+
+// ThinLines is the most lines that the smaller factor of a thin product has.
+const ThinLines = 8
 
 func matmul(anchor *fusion.Anchor) Product {
 	a, b := anchor.Operands[0], anchor.Operands[1]

@@ -35,7 +35,7 @@ func (d device) planAttention(p attend.Problem) attentionTiling {
 		t.side /= 2
 	}
 	t.columns = min(ceilPow2(ints.CeilDiv(p.Width, t.side)), 8)
-	if p.Sharing*p.Queries <= t.side {
+	if p.Sharing*p.Queries <= t.side && !p.Small() {
 		t.queries, t.depth = 1, 32
 	}
 	for t.sharedBytes(size) > d.SharedBytes {

@@ -25,6 +25,10 @@ func (d device) lowerProduct(g *fusion.Group, p product.Product) {
 	}
 }
 
+// isSmall reports whether a product of a few lines would wait on latency, and not on its wide factor's bytes.
+// Idle lines then cost it little, so it shares the kernel of a product with more.
+func (d device) isSmall(p product.Product) bool { return p.Batches*max(p.M, p.N)*p.Depth <= 8*d.wave() }
+
 // spans cuts a product's depth into parts, each of which has workgroups and a sink of its own.
 type spans struct {
 	depth, length, count int

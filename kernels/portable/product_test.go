@@ -91,7 +91,7 @@ func TestThinMatMul(t *testing.T) {
 	onEachDevice(t, func(r rig) {
 		for i, s := range [][5]int{
 			{1, 1, 1, 72, 264}, {1, 1, 8, 40, 136}, {2, 2, 3, 33, 67}, {1, 1, 50, 4, 72}, {2, 1, 21, 7, 35}, {1, 1, 2, 8, 4104}, {1, 1, 300, 3, 3},
-			{1, 1, 6, 24, 4104}, {1, 1, 5, 40, 72}, {2, 1, 36, 6, 64}, // counts of lines that are rounded up
+			{1, 1, 6, 24, 4104}, {1, 1, 5, 40, 72}, {2, 1, 36, 6, 64}, {1, 1, 2, 40, 72}, // counts of lines that are rounded up
 		} {
 			for _, flipped := range []bool{false, true} {
 				linear[float32](r, s[0], s[1], s[2], s[3], s[4], flipped)

@@ -18,6 +18,7 @@ var reductions = []struct{ shape, axes []int }{
 	{[]int{2}, []int{0}}, {[]int{20011}, []int{0}}, {[]int{18004}, []int{0}},
 	{[]int{301, 3}, []int{1}}, {[]int{19, 127}, []int{1}}, {[]int{9, 512}, []int{1}}, {[]int{3, 2500}, []int{1}},
 	{[]int{3, 301}, []int{0}}, {[]int{2003, 3}, []int{0}}, {[]int{1201, 16}, []int{0}}, {[]int{70, 127}, []int{0}},
+	{[]int{2, 24}, []int{0}}, {[]int{130, 8}, []int{0}}, {[]int{17, 540}, []int{0}}, // teams with idle members
 	{[]int{5, 29, 24}, []int{1}}, {[]int{301, 2, 20}, []int{0, 2}}, {[]int{2, 3, 2999}, []int{0, 2}},
 }
 

@@ -1,6 +1,7 @@
 package portable
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weft/weft/graph"
@@ -145,9 +146,10 @@ func (d device) arrange(g *fusion.Group, inner, lanes, width int) teams {
 	for t.size*t.rows.size() < d.wave()/2 && 2*t.size <= places {
 		t.size *= 2
 	}
-	t.size = min(t.size, d.MaxThreads/width)
+	size, steps := d.commonTeam(g, t, width)
+	t.size = min(cmp.Or(size, t.size), d.MaxThreads/width)
 	t.threads = max(t.size*width, threads)
-	t.steps = ints.CeilDiv(places, t.size)
+	t.steps = max(ints.CeilDiv(places, t.size), min(steps, t.batch))
 
 	unrolled, room := roundSteps(t.steps)*lanes, heldWords
 	if t.threads == d.MaxThreads {
@@ -160,6 +162,25 @@ func (d device) arrange(g *fusion.Group, inner, lanes, width int) teams {
 		t.rows.shape[last] = t.perGroup()
 	}
 	return t
+}
+
+// commonTeam returns the size and the least steps of a team that small groups of columns share over a
+// range of lengths, or zeros. Such a group waits on latency, so idle members cost less than more kernels.
+func (d device) commonTeam(g *fusion.Group, t teams, width int) (size, steps int) {
+	rows, places, widest := t.rows.size(), t.places.size(), d.MaxThreads/width
+	switch {
+	case !t.columns || g.Reduced > 1: // the window of a pooling does not vary
+		return 0, 0
+	case rows <= d.ComputeUnits && places <= widest: // as in a mean over tokens
+		return widest, 1
+	case rows <= d.ComputeUnits && places <= 4*widest:
+		return widest, 4
+	case places <= 8 && 4*rows <= 3*d.wave(): // as in the sum of a product's parts
+		return 4, 2
+	case places <= 24 && 8*rows <= 3*d.wave():
+		return 8, 3
+	}
+	return 0, 0
 }
 
 // roundSteps rounds n up to three significant bits: …, 7, 8, 10, 12, 14, 16, 20, …

@@ -22,6 +22,7 @@ type thin struct {
 	flipped   bool // the wide factor is the left one
 
 	room         int // for the few lines: a power of two, so that most counts of them share a kernel
+	least        int // how many of them all those counts have
 	lines, steps int // of a block
 	blocks       int // how many of them a thread loads before it uses the first
 	team, teams  int // the threads of a team, and the teams of a workgroup
@@ -45,6 +46,10 @@ func (d device) planThin(g *fusion.Group, p product.Product) thin {
 		t.wide, t.few, stored = p.Left, p.Right, g.Anchor.Operands[0].Buffer.DType
 	}
 	t.room = ceilPow2(t.few.Lines)
+	t.least = t.room/2 + 1
+	if t.few.Lines > 1 && d.isSmall(p) { // a vector, as in decoding, keeps a kernel of its own
+		t.room, t.least = product.ThinLines, 2
+	}
 	sumSize := dtype.Compute(g.Anchor.DType).Size()
 	shape := fusion.Choose(d.lowering, fmt.Sprintf("thin %v %dx%dx%d along depth %t", stored, fusion.Bucket(t.few.Lines),
 		fusion.Bucket(p.Batches*t.wide.Lines), fusion.Bucket(p.Depth), t.wide.AlongDepth), thinShapes)
@@ -127,7 +132,7 @@ func (t thin) accumulate(k kernel, sum ir.Type, batch, first, start, end, member
 	present := make([]*ir.Value, t.room) // nil for the lines that every count has
 	if t.room > 2 {
 		count := k.Size(t.few.Lines)
-		for line := t.room/2 + 1; line < t.room; line++ {
+		for line := t.least; line < t.room; line++ {
 			present[line] = k.Int(line).Lt(count)
 		}
 	}

@@ -42,6 +42,12 @@ func Of(g *fusion.Group) Problem {
 // Extent is as Group.Extent. The scores do not count, since nothing indexes them.
 func (p Problem) Extent() int { return max(p.Group.Extent(), p.Keys+p.Queries, p.Depth) }
 
+// Small reports whether the problem is a short text attending to itself, which waits on latency.
+// Its length changes from call to call, so sharing a kernel is worth more than fitting one to it.
+func (p Problem) Small() bool {
+	return p.Queries > 1 && p.Queries == p.Keys && p.Batch*p.Heads*p.Queries <= 1<<13 && p.Keys <= 512 && p.Depth <= 64
+}
+
 // Cut divides a problem into tiles.
 type Cut struct {
 	// Stack is how many heads' queries are taken as one list of rows: 1 or Problem.Sharing.

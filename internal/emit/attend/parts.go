@@ -50,11 +50,15 @@ func (e *Emitter) Merge(l *fusion.Lowering, threads, maxGroups int) {
 	k, size := l.Kernel("attention_merge", threads, e.k.IndexType), e.Group.Rows()
 	groups, store := min(ints.CeilDiv(size, threads), maxGroups), epilogue(k, e.Group)
 	width, count := emit.NewDivisor(k, e.Width), k.Size(e.Cut.Parts)
+	room := fusion.Bucket(e.Cut.Parts)
+	if e.Small() {
+		room = max(room, 8)
+	}
 	first := k.Group().Mul(threads).Add(k.Thread()).Convert(k.IndexType.Elem)
 	k.For(first, k.Size(size), k.Size(groups*threads), func(i *ir.Value) {
 		row, column := width.DivMod(i)
 		var weights, sums []*ir.Value
-		for part := range fusion.Bucket(e.Cut.Parts) {
+		for part := range room {
 			// Past the last part, its peak counts again, and its sums do not.
 			slot := row.Mul(count).Add(count.Sub(1).Min(part))
 			weights = append(weights, k.Memory(e.parts.weights).At(slot.Mul(2)).Lanes(2).Aligned(true).Load())

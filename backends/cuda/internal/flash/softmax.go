@@ -58,7 +58,7 @@ func (s *strip) bias(first *ir.Value) *ir.Value {
 		return nil
 	}
 	v, index, lanes := p.Bias, p.Index(p.Bias), 1
-	if contiguous(v, 2) && p.Keys%2 == 0 && !p.HasOffset {
+	if contiguous(v, 2) && p.Keys%2 == 0 && !p.HasOffset && (!p.Small() || p.Keys%p.Cut.Keys == 0) {
 		lanes = 2
 	}
 	first = first.Add(s.column)

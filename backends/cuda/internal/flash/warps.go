@@ -18,8 +18,9 @@ type warpTiling struct{ warps, strips, keys int }
 // warpTilings gives each shape of workgroup the longest step that its registers and shared memory allow.
 func warpTilings(p attend.Problem, device target.Target) []tiling {
 	var fitting []warpTiling
+	shared := p.Small() && p.Batch*p.Heads <= device.ComputeUnits // idle warps keep no other tile waiting
 	for _, t := range []warpTiling{{4, 2, 64}, {4, 1, 64}, {2, 1, 64}, {1, 1, 64}} {
-		if t.warps > 1 && t.cut(p).Rows >= 2*p.Sharing*p.Queries {
+		if t.warps > 1 && t.cut(p).Rows >= 2*p.Sharing*p.Queries && (t.strips > 1 || !shared) {
 			continue
 		}
 		for ; t.keys >= 32; t.keys /= 2 {
