@@ -79,21 +79,21 @@ func (p *Plan) runPinned(ctx context.Context, f *Frame, faulty bool) error {
 	if err := p.derived.bind(ctx, p.device, f); err != nil {
 		return err
 	}
-	blocks := make([]driver.Memory, 0, 1)
+	blocks := make([]device.Arena, 0, 1)
 	defer func() {
 		for _, block := range blocks {
-			p.device.Return(block)
+			p.device.ReturnArena(block)
 		}
 	}()
 	for _, size := range p.arena.blocks {
-		block, err := p.device.Borrow(max(size, 1)) // an empty buffer has an address too
+		block, err := p.device.BorrowArena(max(size, 1)) // an empty buffer has an address too
 		if err != nil {
 			return err
 		}
 		blocks = append(blocks, block)
 	}
 	for _, s := range p.arena.slots {
-		f.memory[s.buffer] = blocks[s.block].Slice(s.offset, s.size)
+		f.memory[s.buffer] = blocks[s.block].Memory.Slice(s.offset, s.size)
 	}
 	if err := p.device.Replay(ctx, &p.work, f.memory, f.Scalars); err != nil {
 		return err
