@@ -130,6 +130,7 @@ func checkIndexing(c *checker, t dtype.DType) {
 		graph.Scatter(x, c.indices(by, 23, 41, 1), c.small(t, 41, 37), 0, graph.Replace),
 		graph.Scatter(x, c.indices(by, 37, 23, 50), c.small(t, 23, 50), 1, graph.Replace),
 		graph.Scatter(x, graph.Iota(dtype.Int32, graph.Shape{1, 20}), c.small(t, 23, 20), 1, graph.ReplaceUnique),
+		graph.Scatter(x, nodeOf(on(c, []int64{20, 21, 22}, 3, 1)), c.small(t, 3, 37), 0, graph.Append),
 	}
 	if t != dtype.Bool {
 		nodes = append(nodes,
@@ -144,6 +145,8 @@ func checkIndexing(c *checker, t dtype.DType) {
 		c.fails(anyOf(graph.Gather(x, index, 0)), graph.ErrIndex)
 		c.fails(anyOf(graph.Scatter(x, index, c.small(t), 0, graph.Replace)), graph.ErrIndex)
 	}
+	overflowing := nodeOf(on(c, []int64{21, 22, 23}, 3, 1))
+	c.fails(anyOf(graph.Scatter(x, overflowing, c.small(t, 3, 37), 0, graph.Append)), graph.ErrCacheFull)
 }
 
 func transposed(x *graph.Node) *graph.Node {
