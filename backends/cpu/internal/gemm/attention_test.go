@@ -211,7 +211,7 @@ func attentionBytes(t *testing.T, queries, keys int) (arena, scratch int) {
 		Exprs:  []fusion.Expr{{Kind: fusion.Result, DType: dtype.Float32}},
 		Stores: []fusion.Store{{Buffer: out.Buffer, Index: fusion.Affine{Strides: []int{size, 1}}}},
 		Anchor: &fusion.Anchor{
-			Op: graph.OpAttention, Ints: make([]int, 5), DType: dtype.Float32, Shape: out.Shape,
+			Op: graph.OpAttention, Ints: graph.Attend{}.Ints(), DType: dtype.Float32, Shape: out.Shape,
 			Operands: []fusion.View{q, kv, kv}, RowAxes: 1,
 		},
 	}, &l))
