@@ -175,6 +175,20 @@ func TestConstantNarrowWeights(t *testing.T) {
 	})
 }
 
+func TestFewRowsPackALayerButNotAHugeWeight(t *testing.T) {
+	onEachTarget(t, func(m machine) {
+		if m.interpreted {
+			return
+		}
+		for _, s := range []shape{{1, 200, 130, "b", "matmul_packed"}, {3, 200, 130, "b", "matmul_packed"}, {1, 9000, 130, "b", "matmul_dotted"}} {
+			x, weights := operands[float32](m, s)
+			layer := tensor.NewCompiled(func(x matrix) matrix { return ops.MatMul(x, weights) })
+			same(m, plainMatMul(m, x, weights), layer.Func(x))
+			require.Contains(m, layer.Explain().String(), s.kernel)
+		}
+	})
+}
+
 func TestOperandsWidenToFloat64(t *testing.T) {
 	onEachTarget(t, func(m machine) {
 		for _, s := range paths {

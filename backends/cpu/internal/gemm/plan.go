@@ -90,8 +90,11 @@ func (j *job) method(p *product) method {
 	rows, depth, columns := size(p.rows), last(p.depth), p.columns
 	constant, bytes := p.buffers[right].Constant, j.rightBytes(p)
 	deep := len(p.depth) == 1 && depth.len >= 2*j.lanes && depth.stride[right] == 1 && depth.stride[left] != 0
+	// A model's layers are packed for any number of rows, so that their originals can leave memory.
+	// A huge one is read in place: it may be a table of embeddings too.
+	layer := constant && smallBytes < bytes && bytes <= hugeBytes && columns.len >= 8*j.lanes
 	switch {
-	case deep && (rows <= few || rows <= j.dotRows() && !constant || columns.len == 1):
+	case deep && (rows <= few && !layer || rows <= j.dotRows() && !constant || columns.len == 1):
 		return dotted
 	case columns.len == 1:
 		return inPlace
