@@ -19,6 +19,10 @@ import (
 // leastMapped is the size from which a file is worth one of a process's limited number of mappings.
 const leastMapped = 64 << 10
 
+// readsMisaligned says that the processor loads an element from any address. That matters, since ONNX does
+// not align its weights, nor do many published safetensors files. A mapping is never written or lent to a user.
+const readsMisaligned = runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64"
+
 // File is the contents of a file. It needs no closing: a mapping ends when the collector finds that
 // neither the File nor a tensor made of it is in use.
 type File struct {
@@ -78,7 +82,8 @@ func (f *File) node(t tensor.DType, shape tensor.Shape, part []byte) *graph.Node
 		return graph.Failf(graph.ErrShape, nil, "%v of shape %v takes %d bytes, not %d", t, shape, n.Bytes(), len(part))
 	}
 	cpu := device.Default()
-	usable := f.holds(part) && address(part)%uintptr(t.Part().Size()) == 0 && t != dtype.Bool && dtype.LittleEndian
+	aligned := address(part)%uintptr(t.Part().Size()) == 0
+	usable := f.holds(part) && (aligned || f.mapped && readsMisaligned) && t != dtype.Bool && dtype.LittleEndian
 	switch {
 	case !usable:
 		part = f.decode(t, part)

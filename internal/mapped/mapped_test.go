@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/ops"
 	"github.com/weft/weft/tensor"
 )
 
@@ -39,6 +40,22 @@ func TestAnySizeAndAlignment(t *testing.T) {
 			got, err := open(t, ones(t, padding, n), padding, n).AddScalar(1).Data()
 			require.NoError(t, err)
 			assert.True(t, slices.Equal(slices.Repeat([]float32{2}, n), got), "%d after %d", n, padding)
+		}
+	}
+}
+
+func TestAMisalignedTensorServesEveryKindOfKernel(t *testing.T) {
+	const side = 256
+	for padding := range 4 {
+		x := open(t, ones(t, padding, side*side), padding, side, side)
+		column := ops.Take(x, tensor.From([]int{3}), 1)
+		for _, y := range []tensor.Tensor[float32]{
+			ops.MatMul(x, x), ops.MatMul(x, column), ops.Sum(x, ops.Axes(0)), ops.CumSum(x, 1).Slice(tensor.All, tensor.At(-1)),
+			ops.Sort(x).MulScalar(side), x.Transpose().MulScalar(side),
+		} {
+			got, err := y.Data()
+			require.NoError(t, err)
+			assert.Equal(t, []float32{side}, slices.Compact(got))
 		}
 	}
 }
