@@ -93,7 +93,7 @@ func (b band) split(flat *ir.Value) (rest, output *ir.Value) {
 	return b.isInner.Select(coords[0], flat), b.isInner.Select(b.first.Add(coords[1]), b.first)
 }
 
-// region is pixels that have the same taps. A nil region is all the rows of a product, in order.
+// region is pixels that have the same taps.
 type region struct {
 	down, across band
 	filterRows   span // that fall on the image
@@ -121,9 +121,6 @@ func (b *border) eachTile(k *fusion.Kernel, slots span, most int, visit func(*re
 
 // row returns the row of the product for one of the region's pixels.
 func (r *region) row(pixel *ir.Value) *ir.Value {
-	if r == nil {
-		return pixel
-	}
 	rest, x := r.across.split(pixel)
 	image, y := r.down.split(rest)
 	return image.Mul(r.down.outputs).Add(y).Mul(r.across.outputs).Add(x)

@@ -3,6 +3,7 @@ package gemm
 import (
 	"slices"
 
+	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/fusion"
 	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
@@ -17,6 +18,7 @@ type multiplier struct {
 
 	operands   [2]*ir.Memory
 	sums       *ir.Memory // tiles of sums, each by rows
+	pixels     *ir.Memory // with a border, the two indices of each row of the present tile
 	tileStride int        // in sums
 	epilogue   *epilogue
 	prefetcher *prefetcher
@@ -27,7 +29,7 @@ type multiplier struct {
 // tile is the part of a product whose sums are in registers together.
 type tile struct {
 	origin  position  // of its batch and its first column
-	region  *region   // that its rows are counted in
+	region  *region   // that its rows are counted in, if the product has a border
 	rows    span      // which may be fewer than its height
 	columns *ir.Value // how many of its width are real
 	sums    *ir.Value // where it lies in the scratch
@@ -98,7 +100,6 @@ func (m *multiplier) eachTile(origin, block position, rows, columns span, visit 
 	m.prefetcher.aim(right, firstPanel.Add(block[right]).Add(m.nextRight(rows)))
 	sums := m.Var(m.Int(0))
 	across := func(r *region, rows span) {
-		m.prefetcher.aim(left, origin[left].Add(m.rowWalk.at(r.row(rows.end))[left]))
 		panel := m.Var(firstPanel)
 		m.For(columns.first, columns.end, m.width, func(column *ir.Value) {
 			t := tile{origin.plus(m.columnWalk.at(column)), r, rows, columns.part(column, m.width).len(), sums.Get()}
@@ -109,10 +110,29 @@ func (m *multiplier) eachTile(origin, block position, rows, columns span, visit 
 		})
 	}
 	if b := m.product.border; b != nil {
-		b.eachTile(m.Kernel, rows, m.rows, across)
+		m.pixels = m.Shared(dtype.Int64, 2*m.rows)
+		b.eachTile(m.Kernel, rows, m.rows, func(r *region, rows span) {
+			m.For(0, rows.len(), 1, func(i *ir.Value) { // finding a pixel is too slow to repeat
+				at := m.rowWalk.at(r.row(rows.first.Add(i)))
+				m.pixels.At(i).Store(at[left])
+				m.pixels.At(i.Add(m.rows)).Store(at[resultRow])
+			})
+			across(r, rows)
+		})
 		return
 	}
-	m.For(rows.first, rows.end, m.rows, func(row *ir.Value) { across(nil, rows.part(row, m.rows)) })
+	m.For(rows.first, rows.end, m.rows, func(row *ir.Value) {
+		m.prefetcher.aim(left, origin[left].Add(m.rowWalk.at(row.Add(m.rows))[left]))
+		across(nil, rows.part(row, m.rows))
+	})
+}
+
+// row returns the position of a tile's i'th row, from its origin.
+func (m *multiplier) row(t tile, i *ir.Value) position {
+	if t.region == nil {
+		return m.rowWalk.at(t.rows.first.Add(i))
+	}
+	return position{m.pixels.At(i).Load(), m.Int(0), m.pixels.At(i.Add(m.rows)).Load(), m.Int(0)}
 }
 
 // accumulate adds some pieces of depth to a tile's sums, which started at the piece start.
@@ -122,7 +142,7 @@ func (m *multiplier) accumulate(t tile, pieces span, start *ir.Value) {
 			// A row past the end repeats the last one, and is never finished.
 			rows := make([]*ir.Value, height)
 			for r := range rows {
-				rows[r] = t.origin[left].Add(m.rowWalk.at(t.region.row(t.rows.first.Add(r).Min(t.rows.end.Sub(1))))[left])
+				rows[r] = t.origin[left].Add(m.row(t, t.rows.len().Sub(1).Min(r))[left])
 			}
 			run := m.Size(m.run)
 			m.For(pieces.first, pieces.end, run, func(first *ir.Value) {
@@ -220,6 +240,6 @@ func (m *multiplier) dotProducts(t tile, rows []*ir.Value, run span, onto *ir.Va
 
 func (m *multiplier) finish(t tile) {
 	m.For(0, t.rows.len(), 1, func(r *ir.Value) {
-		m.epilogue.line(t.origin.plus(m.rowWalk.at(t.region.row(t.rows.first.Add(r)))), t.columns, m.sums, t.sums.Add(r.Mul(m.width)))
+		m.epilogue.line(t.origin.plus(m.row(t, r)), t.columns, m.sums, t.sums.Add(r.Mul(m.width)))
 	})
 }

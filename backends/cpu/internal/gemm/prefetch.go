@@ -35,7 +35,7 @@ func (j *job) newPrefetcher(m *multiplier) *prefetcher {
 		return nil
 	case rightIsCold && last(p.depth).stride[right] == m.width:
 		side, rate = right, ints.CeilDiv(m.width, ints.CeilDiv(sharing, m.rows))
-	case leftIsCold && len(p.depth) == 1 && last(p.rows).stride[left] == depth:
+	case leftIsCold && p.border == nil && len(p.depth) == 1 && last(p.rows).stride[left] == depth:
 		side, rate = left, ints.CeilDiv(m.rows, m.taskColumns/m.width)
 	default:
 		return nil
