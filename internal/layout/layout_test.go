@@ -43,7 +43,7 @@ var layers = [][]string{
 	{"internal/fusion"},
 	{"internal/reference", "internal/handle"},
 	{"graph"},
-	{"internal/ir"},
+	{"internal/ir", "internal/program", "internal/spmd"},
 	{
 		"internal/atomicfile", "internal/cache", "internal/cli", "internal/debug", "internal/diskcache",
 		"internal/dtype", "internal/ints", "internal/testenv",
