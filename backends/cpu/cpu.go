@@ -78,6 +78,9 @@ func vendor() string {
 }
 
 func (d *device) Lower(g *fusion.Group, l *fusion.Lowering) error {
+	if g.Custom != nil {
+		return fmt.Errorf("cpu: a custom kernel is %w", driver.ErrUnsupported)
+	}
 	if g.Anchor == nil {
 		loops.Lower(g, l, d.target)
 		return nil

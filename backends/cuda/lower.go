@@ -16,7 +16,7 @@ var tuned = []func(*fusion.Group, *fusion.Lowering, target.Target) bool{flash.Lo
 
 func (d *device) Lower(g *fusion.Group, l *fusion.Lowering) error {
 	for _, lower := range tuned {
-		if !debug.On(debug.NoTuned) && lower(g, l, d.target) {
+		if g.Custom == nil && !debug.On(debug.NoTuned) && lower(g, l, d.target) {
 			return nil
 		}
 	}

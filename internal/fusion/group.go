@@ -19,7 +19,7 @@ type Buffer struct {
 	Constant bool
 }
 
-// Group is work for one kernel, or a few. It is one of three kinds:
+// Group is work for one kernel, or a few. It is one of four kinds:
 //
 //   - map: Reduced is 0 and Anchor is nil. At each point of the domain, evaluate Exprs and do the
 //     Stores.
@@ -27,6 +27,7 @@ type Buffer struct {
 //     last Reduced axes, and has one value for each row, a point of the other axes. A store that
 //     does not depend on the reduced axes is done once a row.
 //   - anchor: Anchor is a heavy primitive, and Exprs is its epilogue.
+//   - custom: Custom is a user's kernel, and nothing else is set.
 //
 // No domain is empty, no axis has length 1, and there may be no axes at all. The stores never
 // overlap each other or anything that the group reads.
@@ -36,6 +37,7 @@ type Group struct {
 	Exprs   []Expr // each after its arguments
 	Stores  []Store
 	Anchor  *Anchor
+	Custom  *Custom
 	// Ragged is set in the first part of a [Group.Split] whose last chunk is shorter.
 	Ragged *Ragged
 }

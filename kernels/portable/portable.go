@@ -42,6 +42,9 @@ func Lower(g *fusion.Group, l *fusion.Lowering, limits Limits) error {
 		limits.SubgroupSize&(limits.SubgroupSize-1) != 0 {
 		return fmt.Errorf("portable: no kernel fits a device with the limits %+v", limits)
 	}
+	if g.Custom != nil {
+		return fmt.Errorf("portable: there is no template for the custom kernel %s", g.Custom.Program.Name)
+	}
 	// The threads of a workgroup must be able to swap one vector each.
 	limits.MaxThreads = floorPow2(min(limits.MaxThreads, limits.SharedBytes/vectorBytes, 1024))
 	d := device{limits, l}
