@@ -1,0 +1,5 @@
+//go:build !race
+
+package spmd
+
+func unseen(f func()) { f() }
