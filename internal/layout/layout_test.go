@@ -46,7 +46,7 @@ var layers = [][]string{
 	{"internal/ir", "internal/program", "internal/spmd"},
 	{
 		"internal/atomicfile", "internal/cache", "internal/cli", "internal/debug", "internal/diskcache",
-		"internal/dtype", "internal/ints", "internal/testenv",
+		"internal/dtype", "internal/fingerprint", "internal/ints", "internal/testenv",
 	},
 }
 
