@@ -149,7 +149,7 @@ func (k *Kernel) Int(n int) *ir.Value { return k.Const(k.IndexType, n) }
 func (k *Kernel) Launch(groups int) *Launch {
 	kernel := k.Finish()
 	kernel.Body.Walk(func(v *ir.Value) {
-		if v.Access != nil && !v.Access.Memory.Shared && v.Writes() {
+		if v.Access != nil && v.Access.Memory.IsBuffer() && v.Writes() {
 			k.args[v.Access.Memory.Param].Writes = true
 		}
 	})

@@ -234,3 +234,11 @@ func (x *Value) Any() *Value {
 func (x *Value) Exchange(mask int) *Value {
 	return x.builder.emit(OpExchange, x.Type, uint64(mask), x)
 }
+
+// ShuffleFrom returns the x of thread lane of this thread's subgroup. A subgroup here is a run of size
+// threads, a power of two that is at most the device's, and the integer lane is taken modulo that.
+func (x *Value) ShuffleFrom(lane Operand, size int) *Value {
+	b := x.builder
+	within := b.Const(typeOfAny(I32, lane), lane).Convert(dtype.Int32).And(size - 1)
+	return b.emit(OpShuffleFrom, x.Type, uint64(size-1), x, b.Thread().And(-size).Or(within))
+}

@@ -59,6 +59,9 @@ func sweep(block *Block, used []bool) {
 			block.Values[i] = nil
 			continue
 		}
+		if v.Op == OpAtomic && !used[v.ID] {
+			v.Type = Type{}
+		}
 		sweep(v.Else, used)
 		sweep(v.Body, used)
 		for _, arg := range v.Args {
@@ -222,6 +225,17 @@ func (b *Builder) For(lo, hi, step Operand, body func(i *Value)) {
 	parent.Values = append(parent.Values, loop)
 }
 
+// While runs body for as long as cond, a scalar that is computed at the top of each turn, is true. Threads
+// may take different numbers of turns. The values that cond makes are visible in body, and not after it.
+func (b *Builder) While(cond func() *Value, body func()) {
+	loop := b.newValue(OpWhile, Type{}, 0, nil)
+	loop.Body = b.nested(func() {
+		b.emit(OpTest, Type{}, 0, cond())
+		body()
+	})
+	b.place(loop, len(b.open)-1)
+}
+
 // If runs then where cond is true. A nil cond is true.
 func (b *Builder) If(cond *Value, then func()) { b.IfElse(cond, then, nil) }
 
@@ -250,6 +264,12 @@ func (b *Builder) IfElse(cond *Value, then, otherwise func()) {
 
 // Barrier waits for the whole workgroup.
 func (b *Builder) Barrier() { b.emit(OpBarrier, Type{}, 0) }
+
+// FullBarrier is a Barrier that also orders the workgroup's accesses to buffers.
+func (b *Builder) FullBarrier() { b.emit(OpBarrier, Type{}, 1) }
+
+// MayAlias sets [Kernel].Aliased. It costs a GPU its read-only cache.
+func (b *Builder) MayAlias() { b.kernel.Aliased = true }
 
 // nested builds a block. Its owner is appended to the parent afterwards, so that values lifted
 // out of the block come before it.

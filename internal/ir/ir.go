@@ -11,6 +11,7 @@ package ir
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/weft/weft/internal/dtype"
 )
@@ -99,18 +100,36 @@ type Param struct {
 
 // Kernel is a finished function.
 type Kernel struct {
-	Name        string // a C identifier chosen by the template, never by a user
-	Threads     int    // per workgroup
-	Params      []Param
-	SharedBytes int // per workgroup; its contents are undefined at the start
-	Vars        []*Var
-	Matrices    []*Matrix
-	Body        *Block
-	NumValues   int
+	Name         string // a C identifier chosen by the template, never by a user
+	Threads      int    // per workgroup
+	Params       []Param
+	SharedBytes  int // per workgroup; its contents are undefined at the start
+	PrivateBytes int // per thread; likewise
+	Vars         []*Var
+	Matrices     []*Matrix
+	Body         *Block
+	NumValues    int
+
+	// Aliased says that buffer arguments may overlap. Otherwise nothing may change one that the kernel only reads.
+	Aliased bool
 
 	// Only kernels with intrinsics set Cluster. Resident is a hint, which a target may ignore.
 	Cluster  int // if set, runs of this many workgroups start together and can reach each other's shared memory
 	Resident int // if set, a thread gets all the registers that let this many workgroups share a multiprocessor
+}
+
+// Changing reports, by parameter, whether a buffer's contents may change while k runs.
+func (k *Kernel) Changing() []bool {
+	changing := make([]bool, len(k.Params))
+	k.Body.Walk(func(v *Value) {
+		if v.Writes() && v.Access.Memory.IsBuffer() {
+			changing[v.Access.Memory.Param] = true
+		}
+	})
+	if k.Aliased && slices.Contains(changing, true) {
+		return slices.Repeat([]bool{true}, len(changing))
+	}
+	return changing
 }
 
 // Walk calls visit on every instruction of b in program order, a loop or branch before its body.

@@ -31,8 +31,8 @@ func TestVerifyRejects(t *testing.T) {
 		"a mask of other lanes": func(_ *Builder, m *Memory, x *Value) *Value {
 			return m.At(0).Lanes(4).Masked(x.Splat(2).Lt(0)).Load()
 		},
-		"a float atomic": func(_ *Builder, m *Memory, x *Value) *Value {
-			m.At(0).AtomicAdd(x)
+		"atomic logic on floats": func(_ *Builder, m *Memory, x *Value) *Value {
+			m.At(0).Atomic(AtomicOr, x)
 			return x
 		},
 		"a vector condition": func(b *Builder, _ *Memory, x *Value) *Value {

@@ -14,7 +14,8 @@ type Key [sha256.Size]byte
 func (k *Kernel) Key() Key {
 	e := encoder(make([]byte, 0, 16*k.NumValues))
 	e.text(k.Name)
-	e.ints(k.Threads, k.SharedBytes, k.Cluster, k.Resident, len(k.Params))
+	e.ints(k.Threads, k.SharedBytes, k.PrivateBytes, k.Cluster, k.Resident, len(k.Params))
+	e.flag(k.Aliased)
 	for _, p := range k.Params {
 		e.ints(int(p.Type.Elem), p.Bytes)
 		if p.Memory != nil {
@@ -80,6 +81,7 @@ func (e *encoder) block(b *Block) {
 			e.ints(int(a.Memory.Elem), a.Memory.Param, a.Memory.Offset, a.Memory.Bytes)
 			*e = binary.AppendVarint(*e, a.Disp)
 			e.flag(a.Memory.Shared)
+			e.flag(a.Memory.Private)
 			e.flag(a.Aligned)
 			e.flag(a.Streaming)
 		}

@@ -6,18 +6,22 @@ import (
 	"github.com/weft/weft/internal/dtype"
 )
 
-// Memory is an array that a kernel can index: a buffer argument or a piece of shared memory.
+// Memory is an array that a kernel can index: a buffer argument, or a piece of shared or private memory.
 // A load widens its elements to their compute type, and a store narrows them again: integers
 // wrap, 16-bit floats round to nearest even, and a bool is a byte, true unless zero.
 type Memory struct {
-	Elem   dtype.DType
-	Shared bool
-	Param  int // of a buffer: its index in Kernel.Params
-	Offset int // of shared memory: its first byte, a multiple of 64
-	Bytes  int // of shared memory
+	Elem    dtype.DType
+	Shared  bool
+	Private bool
+	Param   int // of a buffer: its index in Kernel.Params
+	Offset  int // of shared or private memory: its first byte, a multiple of 64
+	Bytes   int // likewise
 
 	builder *Builder
 }
+
+// IsBuffer reports whether m is an argument.
+func (m *Memory) IsBuffer() bool { return !m.Shared && !m.Private }
 
 // Access says where a memory instruction goes. Lane i touches element
 //
@@ -59,6 +63,13 @@ func (b *Builder) Buffer(elem dtype.DType) *Memory {
 func (b *Builder) Shared(elem dtype.DType, n int) *Memory {
 	m := &Memory{Elem: elem, Shared: true, Offset: b.kernel.SharedBytes, Bytes: n * elem.Size(), builder: b}
 	b.kernel.SharedBytes += (m.Bytes + 63) &^ 63
+	return m
+}
+
+// Private adds n elements that each thread has to itself.
+func (b *Builder) Private(elem dtype.DType, n int) *Memory {
+	m := &Memory{Elem: elem, Private: true, Offset: b.kernel.PrivateBytes, Bytes: n * elem.Size(), builder: b}
+	b.kernel.PrivateBytes += (m.Bytes + 63) &^ 63
 	return m
 }
 
@@ -145,25 +156,17 @@ func (p Place) Load() *Value { return p.emit(OpLoad, p.valueType()) }
 // Store writes x to p. If p is a single element, it is first widened to the lanes of x.
 func (p Place) Store(x Operand) {
 	p.lanes = max(p.lanes, typeOfAny(Type{}, x).Lanes)
-	p.write(OpStore, x)
+	stored := p.operand(x)
+	v := p.emit(OpStore, Type{})
+	v.Args = append(v.Args, stored)
 }
 
 // Prefetch asks for the cache line of p.
 func (p Place) Prefetch() { p.emit(OpPrefetch, Type{}) }
 
-// AtomicAdd adds x to the integer at p.
-func (p Place) AtomicAdd(x Operand) { p.write(OpAtomicAdd, x) }
-
-// AtomicMax raises the integer at p to x.
-func (p Place) AtomicMax(x Operand) { p.write(OpAtomicMax, x) }
-
 func (p Place) valueType() Type { return TypeOf(p.access.Memory.Elem).Vec(p.lanes) }
 
-func (p Place) write(op Op, x Operand) {
-	stored := p.access.Memory.builder.Const(p.valueType(), x)
-	v := p.emit(op, Type{})
-	v.Args = append(v.Args, stored)
-}
+func (p Place) operand(x Operand) *Value { return p.access.Memory.builder.Const(p.valueType(), x) }
 
 func (p Place) emit(op Op, t Type) *Value {
 	v := p.access.Memory.builder.emit(op, t, 0, p.index, p.offsets, p.mask)

@@ -59,11 +59,12 @@ const (
 
 	// The accesses to memory. Args are index, offsets, mask and, for those that write, the
 	// value; see [Access].
-	OpLoad
+	OpLoad // if Imm is 1 it is a guess: it may race with atomics, and give any value
 	OpStore
-	OpPrefetch  // a hint; the address may be out of bounds
-	OpAtomicAdd // a scalar 32- or 64-bit integer; no result, and no ordering
-	OpAtomicMax // likewise
+	OpPrefetch // a hint; the address may be out of bounds
+	// OpAtomic applies AtomicOp(Imm) to a 32- or 64-bit scalar, which is an integer unless it adds. It
+	// gives the old value, and has the zero Type if nothing uses that.
+	OpAtomic
 
 	OpGet // the present content of Var
 	OpSet // Var = Args[0]
@@ -72,11 +73,18 @@ const (
 	// of one type, the step is positive, and i never overflows. The instruction's value is i,
 	// which is visible only in Body.
 	OpFor
+	// OpWhile runs Body over and over. One of Body's own instructions is an OpTest, which ends the loop
+	// there if the scalar Args[0] is false.
+	OpWhile
+	OpTest
 	OpIf // Body if the scalar Args[0] is true, else Else, which may be nil
 
 	// OpBarrier waits for all threads of the workgroup, each of which must reach it, and orders
-	// their accesses to shared memory.
+	// their accesses to shared memory, and to buffers too if Imm is 1.
 	OpBarrier
+	// OpShuffleFrom gives the scalar Args[0] of the thread whose index in the workgroup is the int32
+	// Args[1]. That differs from this one's only in the bits of Imm. Otherwise it is as OpExchange.
+	OpShuffleFrom
 	// OpExchange gives the scalar Args[0] of the thread whose index is this one's xor Imm. Imm is
 	// less than the subgroup size, and every thread of the subgroup must reach it. Not bools.
 	OpExchange
@@ -163,17 +171,19 @@ var opTable = [numOps]struct {
 	OpLoad:      {name: "load"},
 	OpStore:     {name: "store", effect: true},
 	OpPrefetch:  {name: "prefetch", effect: true},
-	OpAtomicAdd: {name: "atomic_add", effect: true},
-	OpAtomicMax: {name: "atomic_max", effect: true},
+	OpAtomic:    {name: "atomic", effect: true},
 	OpGet:       {name: "get"},
 	OpSet:       {name: "set", effect: true},
 	OpFor:       {name: "for", effect: true},
+	OpWhile:     {name: "while", effect: true},
+	OpTest:      {name: "test", effect: true},
 	OpIf:        {name: "if", effect: true},
 	OpIntrinsic: {name: "intrinsic", effect: true},
 	OpAddress:   {name: "address"},
 	OpBarrier:   {name: "barrier", effect: true},
 	OpExchange:  {"exchange", false, false, 1, numbers},
 
+	OpShuffleFrom:   {name: "shuffle_from"},
 	OpMatrixFill:    {name: "matrix_fill", effect: true},
 	OpMatrixLoad:    {name: "matrix_load", effect: true},
 	OpMatrixStore:   {name: "matrix_store", effect: true},

@@ -17,7 +17,14 @@ func (k *Kernel) String() string {
 			params[i] = fmt.Sprintf("p%d []%v", i, p.Memory.Elem)
 		}
 	}
-	fmt.Fprintf(&out, "kernel %s(%s) threads=%d shared=%d\n", k.Name, strings.Join(params, ", "), k.Threads, k.SharedBytes)
+	fmt.Fprintf(&out, "kernel %s(%s) threads=%d shared=%d", k.Name, strings.Join(params, ", "), k.Threads, k.SharedBytes)
+	if k.PrivateBytes > 0 {
+		fmt.Fprintf(&out, " private=%d", k.PrivateBytes)
+	}
+	if k.Aliased {
+		out.WriteString(" aliased")
+	}
+	out.WriteByte('\n')
 	printBlock(&out, k.Body, "  ")
 	return out.String()
 }
@@ -46,6 +53,8 @@ func (x *Value) String() string {
 		place := fmt.Sprintf("p%d", a.Memory.Param)
 		if a.Memory.Shared {
 			place = fmt.Sprintf("shared@%d", a.Memory.Offset)
+		} else if a.Memory.Private {
+			place = fmt.Sprintf("private@%d", a.Memory.Offset)
 		}
 		words = append(words, fmt.Sprintf("%s.%v%+d", place, a.Memory.Elem, a.Disp))
 	}
@@ -65,8 +74,14 @@ func (x *Value) String() string {
 	switch x.Op {
 	case OpConst:
 		words = append(words, fmt.Sprint(dtype.ToFloat(x.Type.Elem, x.Imm)))
-	case OpParam, OpExtract, OpExchange, OpMatrixLoad, OpMatrixStore:
+	case OpParam, OpExtract, OpExchange, OpShuffleFrom, OpMatrixLoad, OpMatrixStore:
 		words = append(words, fmt.Sprint(x.Imm))
+	case OpAtomic:
+		words = append(words, x.Atomic().String())
+	case OpBarrier:
+		if x.Imm == 1 {
+			words = append(words, "full")
+		}
 	case OpNarrow:
 		words = append(words, dtype.DType(x.Imm).String())
 	case OpIntrinsic:

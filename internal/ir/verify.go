@@ -12,7 +12,7 @@ func Verify(k *Kernel) error {
 	if k.Threads < 1 {
 		return fmt.Errorf("ir: kernel %s has %d threads", k.Name, k.Threads)
 	}
-	return (&verifier{kernel: k, visible: make([]*Value, k.NumValues)}).block(k.Body)
+	return (&verifier{kernel: k, visible: make([]*Value, k.NumValues)}).block(k.Body, 0)
 }
 
 type verifier struct {
@@ -20,7 +20,8 @@ type verifier struct {
 	visible []*Value // by ID
 }
 
-func (c *verifier) block(b *Block) error {
+// block checks b, which must have the given number of OpTests.
+func (c *verifier) block(b *Block, tests int) error {
 	if b == nil {
 		return nil
 	}
@@ -29,10 +30,17 @@ func (c *verifier) block(b *Block) error {
 			return fmt.Errorf("ir: kernel %s: %s: %v", c.kernel.Name, problem, v)
 		}
 		c.visible[v.ID] = v
-		if err := c.block(v.Body); err != nil {
+		inner := 0
+		switch v.Op {
+		case OpWhile:
+			inner = 1
+		case OpTest:
+			tests--
+		}
+		if err := c.block(v.Body, inner); err != nil {
 			return err
 		}
-		if err := c.block(v.Else); err != nil {
+		if err := c.block(v.Else, 0); err != nil {
 			return err
 		}
 		if v.Op == OpFor {
@@ -41,6 +49,9 @@ func (c *verifier) block(b *Block) error {
 	}
 	for _, v := range b.Values {
 		c.visible[v.ID] = nil
+	}
+	if tests != 0 {
+		return fmt.Errorf("ir: kernel %s: a loop's test is missing or out of place", c.kernel.Name)
 	}
 	return nil
 }
@@ -121,12 +132,20 @@ func (c *verifier) wellTyped(v *Value) bool {
 		return v.Var != nil && v.takes(v.Var.Type)
 	case OpFor:
 		return v.takes(t, t, t) && (t == I32 || t == I64) && v.Body != nil
+	case OpWhile:
+		return v.takes() && v.Body != nil
+	case OpTest:
+		return v.takes(Bool)
+	case OpAtomic:
+		return atomicFits(v)
+	case OpShuffleFrom:
+		return v.takes(t, I32) && t.is(numbers) && t.Lanes == 1 && v.Imm&(v.Imm+1) == 0
 	case OpIf:
 		return v.takes(Bool) && v.Body != nil
 	case OpIntrinsic:
 		return v.Intrinsic != nil
 	case OpAddress:
-		return v.Access != nil && len(v.Args) == 3 && v.Offsets() == nil && v.Mask() == nil
+		return v.Access != nil && len(v.Args) == 3 && v.Offsets() == nil && v.Mask() == nil && !v.Access.Memory.Private
 	case OpMatrixFill, OpMatrixLoad, OpMatrixStore, OpMatrixProduct:
 		return matricesFit(c.kernel, v)
 	case OpBarrier:
@@ -164,11 +183,13 @@ func accessFits(v *Value) bool {
 	case v.Op == OpPrefetch:
 		data = TypeOf(elem)
 	}
-	if (v.Op == OpAtomicAdd || v.Op == OpAtomicMax) && (data != Type{elem, 1} || !data.is(integers)) {
-		return false
-	}
+	return placeFits(v, data)
+}
+
+// placeFits reports whether the access v can move a value of the given type.
+func placeFits(v *Value, data Type) bool {
 	index, offsets, mask := v.Index().Type, v.Offsets(), v.Mask()
-	return data.Elem == dtype.Compute(elem) && (index == I32 || index == I64) &&
+	return data.Elem == dtype.Compute(v.Access.Memory.Elem) && (index == I32 || index == I64) &&
 		(offsets == nil || offsets.Type.is(signed) && offsets.Type.Lanes == data.Lanes) &&
 		(mask == nil || mask.Type == Bool || mask.Type == data.Of(dtype.Bool))
 }

@@ -119,7 +119,7 @@ func (g *gpu) check(k *ir.Kernel) error {
 	}
 	fits := k.Threads <= g.limits.MaxThreads && k.SharedBytes <= g.limits.SharedBytes
 	k.Body.Walk(func(v *ir.Value) {
-		fits = fits && (v.Op != ir.OpExchange || v.Imm < uint64(g.limits.SubgroupSize))
+		fits = fits && (v.Op != ir.OpExchange && v.Op != ir.OpShuffleFrom || v.Imm < uint64(g.limits.SubgroupSize))
 	})
 	if !fits {
 		return fmt.Errorf("simgpu: kernel %s exceeds the limits %+v: %w", k.Name, g.limits, driver.ErrUnsupported)

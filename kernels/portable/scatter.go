@@ -32,7 +32,7 @@ func (d device) lowerScatter(g *fusion.Group) {
 	case mode == graph.Replace:
 		s.replace()
 	case t.IsInteger() && t.Size() >= 4:
-		s.each("scatter_add", func(u update) { u.at(s.destination, u.target).AtomicAdd(u.value()) })
+		s.each("scatter_add", func(u update) { u.at(s.destination, u.target).Atomic(ir.AtomicAdd, u.value()) })
 	default:
 		s.accumulate()
 	}
@@ -83,7 +83,7 @@ func (s scatter) replace() {
 	winners := fusion.View{Buffer: s.lowering.Scratch(t, shape.Size()), Affine: fusion.Affine{Strides: shape.Strides()}}
 	position := func(u update) *ir.Value { return u.source[s.axis].Convert(t) }
 	s.each("scatter_clear", func(u update) { u.at(winners, u.target).Store(0) })
-	s.each("scatter_elect", func(u update) { u.at(winners, u.target).AtomicMax(position(u)) })
+	s.each("scatter_elect", func(u update) { u.at(winners, u.target).Atomic(ir.AtomicMax, position(u)) })
 	s.each("scatter_write", func(u update) {
 		u.k.If(u.at(winners, u.target).Load().Eq(position(u)), func() { u.at(s.destination, u.target).Store(u.value()) })
 	})

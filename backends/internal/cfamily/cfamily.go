@@ -63,7 +63,7 @@ const (
 
 // atomic is an atomic operation on integers of a size in bytes.
 type atomic struct {
-	op   ir.Op
+	op   ir.AtomicOp
 	size int
 }
 

@@ -205,7 +205,7 @@ func (p *printer) atomic(v *ir.Value) {
 	if m.Elem.Size() == 8 {
 		p.require(atomics64)
 	}
-	p.when(part.mask, fmt.Sprintf(p.atomics[atomic{v.Op, m.Elem.Size()}],
+	p.when(part.mask, fmt.Sprintf(p.atomics[atomic{v.Atomic(), m.Elem.Size()}],
 		p.typeName(m.Elem), p.arrays[arrayName(m)].space, "&"+part.place, p.typed(v.Stored(), 0)))
 }
 

@@ -60,10 +60,10 @@ func OpenCL(f Features) Dialect {
 			ir.OpFloor: "floor", ir.OpCeil: "ceil", ir.OpTrunc: "trunc", ir.OpRound: "rint",
 		},
 		atomics: map[atomic]string{
-			{ir.OpAtomicAdd, 4}: "atomic_add((volatile %[2]s%[1]s *)%[3]s, %[4]s)",
-			{ir.OpAtomicMax, 4}: "atomic_max((volatile %[2]s%[1]s *)%[3]s, %[4]s)",
-			{ir.OpAtomicAdd, 8}: "atom_add((volatile %[2]s%[1]s *)%[3]s, %[4]s)",
-			{ir.OpAtomicMax, 8}: "atom_max((volatile %[2]s%[1]s *)%[3]s, %[4]s)",
+			{ir.AtomicAdd, 4}: "atomic_add((volatile %[2]s%[1]s *)%[3]s, %[4]s)",
+			{ir.AtomicMax, 4}: "atomic_max((volatile %[2]s%[1]s *)%[3]s, %[4]s)",
+			{ir.AtomicAdd, 8}: "atom_add((volatile %[2]s%[1]s *)%[3]s, %[4]s)",
+			{ir.AtomicMax, 8}: "atom_max((volatile %[2]s%[1]s *)%[3]s, %[4]s)",
 		},
 
 		// Without cl_khr_fp16, a half exists only behind a pointer.

@@ -166,7 +166,7 @@ func (p *printer) instruction(v *ir.Value) []expr {
 	case ir.OpStore:
 		p.store(v)
 	case ir.OpPrefetch:
-	case ir.OpAtomicAdd, ir.OpAtomicMax:
+	case ir.OpAtomic:
 		p.atomic(v)
 
 	case ir.OpGet:

@@ -2,6 +2,7 @@ package interp
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/weft/weft/internal/ir"
 )
@@ -37,17 +38,40 @@ func loop[T int32 | int64](c *compiler, v *ir.Value) step {
 	}
 }
 
+// while runs the body until the last thread has failed the test.
+func (c *compiler) while(v *ir.Value) step {
+	values, list := v.Body.Values, c.allocate(ir.I32)
+	test := slices.IndexFunc(values, func(v *ir.Value) bool { return v.Op == ir.OpTest })
+	head, body := c.block(&ir.Block{Values: values[:test]}), c.block(&ir.Block{Values: values[test+1:]})
+	condition := c.arg(values[test], 0)
+	return func(m *machine) {
+		outer := m.active
+		for head.run(m); m.err == nil; head.run(m) {
+			if m.active = m.those(condition, 1, list); len(m.active) == 0 {
+				break
+			}
+			body.run(m)
+		}
+		m.active = outer
+	}
+}
+
+// those writes to list the active threads whose condition has the given truth, and returns them.
+func (m *machine) those(condition register, truth uint8, list register) []int32 {
+	cond, threads := view[uint8](m, condition), view[int32](m, list)[:0]
+	for _, t := range m.active {
+		if cond[t] == truth {
+			threads = append(threads, t)
+		}
+	}
+	return threads
+}
+
 func (c *compiler) branch(v *ir.Value) step {
 	condition, list := c.arg(v, 0), c.allocate(ir.I32)
 	then, otherwise := c.block(v.Body), c.block(v.Else)
 	side := func(m *machine, truth uint8, body block) {
-		cond, outer, inside := view[uint8](m, condition), m.active, view[int32](m, list)[:0]
-		for _, t := range outer {
-			if cond[t] == truth {
-				inside = append(inside, t)
-			}
-		}
-		if len(inside) > 0 {
+		if outer, inside := m.active, m.those(condition, truth, list); len(inside) > 0 {
 			m.active = inside
 			body.run(m)
 			m.active = outer
@@ -94,6 +118,18 @@ func exchange[T word](v *ir.Value, dst, src register) step {
 		d, s := view[T](m, dst), view[T](m, src)
 		for _, t := range m.active {
 			d[t] = s[t^distance]
+		}
+	}
+}
+
+func shuffleFrom[T word](v *ir.Value, dst, src, threads register) step {
+	return func(m *machine) {
+		if !m.wholeSubgroups(v, int(v.Imm)+1) {
+			return
+		}
+		d, s, from := view[T](m, dst), view[T](m, src), view[int32](m, threads)
+		for _, t := range m.active {
+			d[t] = s[from[t]]
 		}
 	}
 }

@@ -64,6 +64,7 @@ func (p *Program) Run(group int, args []Arg) error {
 		m.races.barrier()
 		fill(m.shared, 0xff) // NaN, so that a read of what was never written shows
 	}
+	fill(m.private, 0xff)
 	p.body.run(m)
 	m.args = nil
 	if m.err != nil {
@@ -76,6 +77,7 @@ func (p *Program) Run(group int, args []Arg) error {
 type machine struct {
 	registers []uint64
 	shared    []byte
+	private   []byte        // of thread 0, then of thread 1, and so on
 	races     *raceDetector // nil if there can be none
 	everyone  []int32
 	active    []int32 // the running threads, in order; never empty
@@ -89,6 +91,7 @@ func (p *Program) newMachine() *machine {
 	m := &machine{
 		registers: make([]uint64, p.words),
 		shared:    dtype.Bytes(make([]uint64, (k.SharedBytes+7)/8)),
+		private:   dtype.Bytes(make([]uint64, k.Threads*k.PrivateBytes/8)),
 		everyone:  make([]int32, k.Threads),
 	}
 	for t := range m.everyone {
@@ -171,16 +174,21 @@ func (c *compiler) block(b *ir.Block) block {
 func (c *compiler) step(v *ir.Value) step {
 	switch v.Op {
 	case ir.OpLoad:
+		if v.Imm == 1 {
+			return c.atomic(v)
+		}
 		return c.load(v)
 	case ir.OpStore:
 		return c.store(v)
-	case ir.OpAtomicAdd, ir.OpAtomicMax:
+	case ir.OpAtomic:
 		return c.atomic(v)
 	case ir.OpFor:
 		if v.Type == ir.I32 {
 			return loop[int32](c, v)
 		}
 		return loop[int64](c, v)
+	case ir.OpWhile:
+		return c.while(v)
 	case ir.OpIf:
 		return c.branch(v)
 	case ir.OpBarrier:

@@ -131,8 +131,8 @@ func TestThreadsDivergeAndMeetAgain(t *testing.T) {
 func TestAtomicsAcrossConcurrentGroups(t *testing.T) {
 	b := ir.NewBuilder("test", 8)
 	totals := b.Buffer(dtype.Int32)
-	totals.At(0).AtomicAdd(b.Thread())
-	totals.At(1).AtomicMax(b.Group().Sub(b.Thread()))
+	totals.At(0).Atomic(ir.AtomicAdd, b.Thread())
+	totals.At(1).Atomic(ir.AtomicMax, b.Group().Sub(b.Thread()))
 	p, err := New(b.Finish())
 	require.NoError(t, err)
 	got := []int32{0, -5}
@@ -166,7 +166,7 @@ func TestUndefinedBehaviourIsAnError(t *testing.T) {
 		}},
 		{"race", func(_ *ir.Builder, me *ir.Value, _, s memory) { s.At(me).Store(s.At(0).Load()) }},
 		{"race", func(_ *ir.Builder, me *ir.Value, g, s memory) {
-			s.At(0).AtomicAdd(1)
+			s.At(0).Atomic(ir.AtomicAdd, 1)
 			g.At(me).Store(s.As(dtype.Int8).At(3).Load())
 		}},
 	} {

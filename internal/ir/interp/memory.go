@@ -2,7 +2,6 @@ package interp
 
 import (
 	"slices"
-	"sync/atomic"
 
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/ir"
@@ -60,34 +59,6 @@ func (c *compiler) store(v *ir.Value) step {
 	return block{narrowing(elem, raw, c.result(stored)), c.access(v, raw).transfer()}.run
 }
 
-func (c *compiler) atomic(v *ir.Value) step {
-	a := c.access(v, c.result(v.Stored()))
-	switch a.Memory.Elem {
-	case dtype.Int32:
-		return update(a, atomic.LoadInt32, atomic.CompareAndSwapInt32)
-	case dtype.Uint32:
-		return update(a, atomic.LoadUint32, atomic.CompareAndSwapUint32)
-	case dtype.Int64:
-		return update(a, atomic.LoadInt64, atomic.CompareAndSwapInt64)
-	}
-	return update(a, atomic.LoadUint64, atomic.CompareAndSwapUint64)
-}
-
-func update[T integer](a *access, load func(*T) T, swap func(p *T, old, next T) bool) step {
-	return visit(a, func(p *T, x T) {
-		for {
-			old := load(p)
-			next := max(old, x)
-			if a.value.Op == ir.OpAtomicAdd {
-				next = old + x
-			}
-			if swap(p, old, next) {
-				return
-			}
-		}
-	})
-}
-
 func (a *access) transfer() step {
 	switch a.Memory.Elem.Size() {
 	case 1:
@@ -100,16 +71,16 @@ func (a *access) transfer() step {
 	return visit[uint64](a, nil)
 }
 
-// visit checks each element that a touches, and then applies modify to it, or loads or stores it
-// if modify is nil.
-func visit[T integer](a *access, modify func(p *T, x T)) step {
-	lanes, loads := a.lanes, a.value.Op == ir.OpLoad
+// visit checks each element that a touches, and then applies modify to it for a thread, or loads or
+// stores it if modify is nil.
+func visit[T integer](a *access, modify func(m *machine, p *T, thread int)) step {
+	lanes, loads, gives := a.lanes, a.value.Op == ir.OpLoad, a.value.Op != ir.OpStore
 	return func(m *machine) {
 		a.before.run(m)
 		memory, data := dtype.Slice[T](a.bytes(m)), view[T](m, a.data)
 		index, offsets, masks := view[int64](m, a.index), view[int64](m, a.offsets), view[uint8](m, a.mask)
 		maskLanes, watched := len(masks)/len(index), a.Memory.Shared && m.races != nil
-		if loads && maskLanes > 0 {
+		if gives && maskLanes > 0 {
 			clear(data)
 		}
 		for _, thread := range m.active {
@@ -117,6 +88,9 @@ func visit[T integer](a *access, modify func(p *T, x T)) step {
 			mask := masks[t*maskLanes:][:maskLanes]
 			if maskLanes > 0 && !slices.Contains(mask, 1) {
 				continue
+			}
+			if a.Memory.Private {
+				memory = dtype.Slice[T](m.private[t*len(m.private)/len(m.everyone)+a.Memory.Offset:][:a.Memory.Bytes])
 			}
 			ragged, base := slices.Contains(mask, 0), index[t]+a.Disp
 			if a.Aligned && len(offsets) == 0 && base%int64(lanes) != 0 {
@@ -144,7 +118,7 @@ func visit[T integer](a *access, modify func(p *T, x T)) step {
 				}
 				switch {
 				case modify != nil:
-					modify(&memory[at], data[i])
+					modify(m, &memory[at], t)
 				case run == 1 && loads:
 					data[i] = memory[at]
 				case run == 1:
@@ -159,9 +133,13 @@ func visit[T integer](a *access, modify func(p *T, x T)) step {
 	}
 }
 
+// bytes returns the memory of a, unless that depends on the thread.
 func (a *access) bytes(m *machine) []byte {
-	if a.Memory.Shared {
+	switch {
+	case a.Memory.Shared:
 		return m.shared[a.Memory.Offset:][:a.Memory.Bytes]
+	case a.Memory.Private:
+		return nil
 	}
 	return m.args[a.Memory.Param].Data
 }
@@ -170,6 +148,9 @@ func (a *access) watch(m *machine, thread int32, at, n int) {
 	size, op := a.Memory.Elem.Size(), ir.OpLoad
 	if a.value.Writes() {
 		op = a.value.Op
+	}
+	if a.value.Op == ir.OpLoad && a.value.Imm == 1 {
+		op = ir.OpAtomic
 	}
 	if op == ir.OpMatrixStore {
 		op = ir.OpStore

@@ -48,6 +48,8 @@ func movement[T word](c *compiler, v *ir.Value, lanes int) step {
 		return ternary(c, v, choose[T])
 	case ir.OpExchange:
 		return exchange[T](v, dst, c.arg(v, 0))
+	case ir.OpShuffleFrom:
+		return shuffleFrom[T](v, dst, c.arg(v, 0), c.arg(v, 1))
 	case ir.OpSplat:
 		return unary(dst, c.arg(v, 0), func(d, x []T) {
 			for t := range x {

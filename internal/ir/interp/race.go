@@ -25,7 +25,7 @@ func newRaceDetector(bytes, granule int) *raceDetector {
 func (r *raceDetector) barrier() { r.epoch++ }
 
 // touch records an access and reports whether it is safe. Threads may share a granule only if
-// they all load it, or all apply the same atomic.
+// they all load it, or all apply atomics.
 func (r *raceDetector) touch(op ir.Op, thread int32, offset, bytes int) bool {
 	cells := r.cells[offset/r.granule:][:bytes/r.granule]
 	for i := range cells {

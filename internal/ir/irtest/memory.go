@@ -35,8 +35,8 @@ func (s *suite) memory() {
 	for _, elem := range integers {
 		s.add("atomic/"+elem.String(), 1, func(d *draft) {
 			t, totals := ir.TypeOf(elem), d.buffer(elem, 16)
-			totals.At(d.below(ir.I32, 8)).AtomicAdd(d.input(t))
-			totals.At(d.below(ir.I32, 8).Add(8)).Masked(d.input(ir.Bool)).AtomicMax(d.input(t))
+			totals.At(d.below(ir.I32, 8)).Atomic(ir.AtomicAdd, d.input(t))
+			totals.At(d.below(ir.I32, 8).Add(8)).Masked(d.input(ir.Bool)).Atomic(ir.AtomicMax, d.input(t))
 		})
 	}
 }

@@ -181,7 +181,7 @@ func counter(t testing.TB, total *int32) func(group int) {
 		t.Skip("generated code cannot run here")
 	}
 	b := ir.NewBuilder("count", 1)
-	b.Buffer(dtype.Int32).At(0).AtomicAdd(b.Group())
+	b.Buffer(dtype.Int32).At(0).Atomic(ir.AtomicAdd, b.Group())
 	code, err := Compile(b.Finish(), Detect())
 	require.NoError(t, err)
 	var pinner runtime.Pinner

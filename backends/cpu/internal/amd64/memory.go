@@ -45,7 +45,7 @@ func (s *selector) transfer(v *ir.Value, a address, bools reg) reg {
 		if offsets != nil {
 			a = s.indexed(a, s.wide(offsets), elem.Size())
 		}
-		return s.transferScalar(v.Op, elem, a, x)
+		return s.transferScalar(v, elem, a, x)
 	case offsets != nil && (narrow || x != none && s.isa == AVX2), bools != none && narrow && s.isa == AVX2:
 		return s.transferLanes(v, t, a, bools, x)
 	case offsets != nil:
@@ -61,15 +61,15 @@ func (s *selector) transfer(v *ir.Value, a address, bools reg) reg {
 	return none
 }
 
-func (s *selector) transferScalar(op ir.Op, elem dtype.DType, a address, x reg) reg {
-	switch op {
+func (s *selector) transferScalar(v *ir.Value, elem dtype.DType, a address, x reg) reg {
+	switch v.Op {
 	case ir.OpLoad:
 		return s.loadScalar(elem, a)
 	case ir.OpStore:
 		s.storeScalar(elem, a, x)
 	default:
 		in := at(a, instruction(addStore, elem.Size(), x))
-		if in.Op.macro = locked; op == ir.OpAtomicMax {
+		if in.Op.macro = locked; v.Atomic() == ir.AtomicMax {
 			in.Op.opcode, in.Op.macro, in.Op.cc = cmpxchg, atomicMax, [2]cc{belowOrEqual, lessOrEqual}[bit(elem.IsSigned())]
 		}
 		s.effect(in)
@@ -93,7 +93,7 @@ func (s *selector) transferLanes(v *ir.Value, t ir.Type, a address, bools, x reg
 			return s.indexed(a, s.convert(ir.I64, offsets.Type.Vec(1), lanes(lane)), elem.Size())
 		}
 	}
-	unmasked := func(lane int) reg { return s.transferScalar(v.Op, elem, place(lane), stored(lane)) }
+	unmasked := func(lane int) reg { return s.transferScalar(v, elem, place(lane), stored(lane)) }
 	each := unmasked
 	if bools != none {
 		truth := s.disassemble(t.Of(dtype.Bool), bools, 0)

@@ -99,7 +99,7 @@ func (s *selector) lower(v *ir.Value) reg {
 		return s.copyOf(s.vars[v.Var.ID])
 	case ir.OpSet:
 		s.assign(s.vars[v.Var.ID], s.of(v.Args[0]))
-	case ir.OpLoad, ir.OpStore, ir.OpPrefetch, ir.OpAtomicAdd, ir.OpAtomicMax:
+	case ir.OpLoad, ir.OpStore, ir.OpPrefetch, ir.OpAtomic:
 		return s.access(v)
 	case ir.OpFor:
 		s.loop(v)

@@ -230,7 +230,7 @@ func (e *emitter) instruction(v *ir.Value) []reg {
 		e.store(v)
 	case ir.OpPrefetch:
 		e.prefetch(v)
-	case ir.OpAtomicAdd, ir.OpAtomicMax:
+	case ir.OpAtomic:
 		e.atomic(v)
 
 	case ir.OpAddress:

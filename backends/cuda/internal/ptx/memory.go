@@ -174,7 +174,7 @@ func (e *emitter) prefetch(v *ir.Value) {
 func (e *emitter) atomic(v *ir.Value) {
 	m, p := v.Access.Memory, e.pieces(v, 1)[0]
 	operation := ".max." + typeName(m.Elem)
-	if v.Op == ir.OpAtomicAdd {
+	if v.Atomic() == ir.AtomicAdd {
 		operation = ".add.u" + strconv.Itoa(8*m.Elem.Size())
 	}
 	e.do(when(p.mask, "red"+space(m)+operation), p.address, e.scalar(v.Stored()))

@@ -211,7 +211,7 @@ func (e *emitter) instruction(v *ir.Value) []id {
 		}
 	case ir.OpStore:
 		e.store(v)
-	case ir.OpAtomicAdd, ir.OpAtomicMax:
+	case ir.OpAtomic:
 		e.atomic(v)
 	case ir.OpPrefetch:
 	case ir.OpFor:

@@ -206,7 +206,7 @@ func (e *emitter) store(v *ir.Value) {
 
 func (e *emitter) atomic(v *ir.Value) {
 	m, op, scope := v.Access.Memory, opAtomicIAdd, scopeDevice
-	if v.Op == ir.OpAtomicMax {
+	if v.Atomic() == ir.AtomicMax {
 		op = forms[opcode]{signed: opAtomicSMax, unsigned: opAtomicUMax}.of(m.Elem)
 	}
 	if m.Shared {

@@ -31,7 +31,7 @@ func (r *region) admit(v *ir.Value) {
 	if v.Writes() {
 		r.narrowest = min(r.narrowest, bytes)
 	}
-	r.atomic64 = r.atomic64 || bytes == 8 && (v.Op == ir.OpAtomicAdd || v.Op == ir.OpAtomicMax)
+	r.atomic64 = r.atomic64 || bytes == 8 && v.Op == ir.OpAtomic
 }
 
 func (r *region) cell() cell {

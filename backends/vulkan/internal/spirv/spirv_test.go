@@ -133,7 +133,7 @@ func TestOnlyBuffersThatAreNeverWrittenAreReadOnly(t *testing.T) {
 
 func TestAnErrorNamesWhatTheTargetLacks(t *testing.T) {
 	b := ir.NewBuilder("count", 1)
-	b.Buffer(dtype.Int64).At(0).AtomicAdd(1)
+	b.Buffer(dtype.Int64).At(0).Atomic(ir.AtomicAdd, 1)
 	atomic := b.Finish()
 	b = ir.NewBuilder("swap", 32)
 	b.Buffer(dtype.Int32).At(b.Thread()).Store(b.Thread().Exchange(1))
