@@ -1,0 +1,18 @@
+package main
+
+import "github.com/weft/weft/kernels"
+
+// naiveMatMul sets c to a·b, where a is m×k and b is k×n. A thread computes one element.
+//
+//weft:kernel
+func naiveMatMul(t kernels.Thread, c, a, b []float32, m, k, n int) {
+	row, column := t.Global().Y, t.Global().X
+	if row >= m || column >= n {
+		return
+	}
+	var sum float32
+	for i := range k {
+		sum = kernels.FMA(a[row*k+i], b[i*n+column], sum)
+	}
+	c[row*n+column] = sum
+}
