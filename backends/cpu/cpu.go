@@ -12,6 +12,7 @@ import (
 	"github.com/weft/weft/backends/cpu/internal/amd64"
 	"github.com/weft/weft/backends/cpu/internal/fft"
 	"github.com/weft/weft/backends/cpu/internal/gemm"
+	"github.com/weft/weft/backends/cpu/internal/lockstep"
 	"github.com/weft/weft/backends/cpu/internal/loops"
 	"github.com/weft/weft/backends/cpu/internal/radix"
 	"github.com/weft/weft/backends/cpu/internal/target"
@@ -64,8 +65,11 @@ func (d *device) Info() driver.Info {
 	return driver.Info{
 		Backend: "cpu", Name: name, Vendor: vendor(), Platform: runtime.Version(), ISA: isaNames[d.isa],
 		Memory: machineMemory(), Host: true,
-		Limits:       driver.Limits{BufferBytes: machineMemory(), ComputeUnits: d.threadsFor(math.MaxInt)},
-		Capabilities: driver.Float64 | driver.HostVisible | driver.Unified,
+		Limits: driver.Limits{
+			BufferBytes: machineMemory(), ComputeUnits: d.threadsFor(math.MaxInt),
+			Threads: lockstep.MaxThreads, SubgroupSize: lockstep.SubgroupSize(d.target),
+		},
+		Capabilities: driver.Float64 | driver.Subgroups | driver.HostVisible | driver.Unified,
 	}
 }
 
@@ -79,7 +83,7 @@ func vendor() string {
 
 func (d *device) Lower(g *fusion.Group, l *fusion.Lowering) error {
 	if g.Custom != nil {
-		return fmt.Errorf("cpu: a custom kernel is %w", driver.ErrUnsupported)
+		return lockstep.Lower(g.Custom, l, d.target)
 	}
 	if g.Anchor == nil {
 		loops.Lower(g, l, d.target)
