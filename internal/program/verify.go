@@ -152,8 +152,10 @@ func (v *verifier) wellTyped(e *Expr) bool {
 		return takes(args) && t == index && e.Imm < 3
 	case SubgroupSize:
 		return takes(args) && t == index
-	case Convert, Bitcast:
-		return takes(args, from) && from != dtype.Bool && t != dtype.Bool && (e.Op == Convert || from.Size() == t.Size())
+	case Convert:
+		return takes(args, from) && from != dtype.Bool && t != dtype.Bool
+	case Bitcast:
+		return takes(args, from) && isNumber(from) && isNumber(t) && from.Size() == t.Size()
 	case Select:
 		return takes(args, dtype.Bool, t, t)
 	case Neg, Abs:
