@@ -20,6 +20,7 @@ var (
 var pitfalls = []string{
 	"op/div/int32", "op/rem/int64", "op/max/float32", "op/uncontracted/float32", "op/fma/float32", "narrow/float32",
 	"memory/alias/uint32", "memory/masked/float16x2", "threads/atomic/int64", "copy/int8x32",
+	"atomic/buffer/int32", "atomic/contended/float32", "control/while/int32", "memory/private/int8x4", "threads/buffer",
 }
 
 func TestKernelsMatchTheInterpreter(t *testing.T) {

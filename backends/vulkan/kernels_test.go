@@ -17,6 +17,7 @@ var allKernels = flag.Bool("allkernels", false, "run every kernel on a software 
 var troublesome = []string{
 	"op/div/int32", "op/rem/int64", "op/max/float32", "op/uncontracted/float32", "op/fma/float32", "op/fma/float64",
 	"op/round/float64", "op/trunc/float64", "narrow/float32", "memory/alias/uint32", "threads/exchange/int64", "random/x1/5",
+	"atomic/buffer/int32", "atomic/contended/float32", "control/while/int32", "memory/private/int8x4", "threads/buffer",
 }
 
 func checkKernels(t *testing.T, d *device, keep func(name string) bool) {

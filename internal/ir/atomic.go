@@ -50,7 +50,7 @@ func (p Place) Atomic(op AtomicOp, x Operand) *Value {
 	operand := p.operand(x)
 	switch float := operand.Type.Elem.IsFloat(); {
 	case p.access.Memory.Private:
-		return p.Update(func(old *Value) *Value { return op.Apply(old, operand) })
+		return p.AtomicAlone(op, operand)
 	case float && op == AtomicSwap:
 		return p.word().Atomic(op, bitsOf(operand)).Bitcast(operand.Type.Elem)
 	case float && (op == AtomicMin || op == AtomicMax):
@@ -82,6 +82,11 @@ func (p Place) Update(change func(old *Value) *Value) *Value {
 	old := p.Load()
 	p.Store(change(old))
 	return old
+}
+
+// AtomicAlone is Atomic for an element that no other thread can reach.
+func (p Place) AtomicAlone(op AtomicOp, x *Value) *Value {
+	return p.Update(func(old *Value) *Value { return op.Apply(old, x) })
 }
 
 // AtomicByLoop is Atomic made of compare-and-swap, for what a target has no instruction for.

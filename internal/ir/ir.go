@@ -132,6 +132,13 @@ func (k *Kernel) Changing() []bool {
 	return changing
 }
 
+// Turn returns the parts of an OpWhile's body: what comes before the test, its condition, and the rest.
+func (x *Value) Turn() (head *Block, cond *Value, rest *Block) {
+	values := x.Body.Values
+	test := slices.IndexFunc(values, func(v *Value) bool { return v.Op == OpTest })
+	return &Block{Values: values[:test]}, values[test].Args[0], &Block{Values: values[test+1:]}
+}
+
 // Walk calls visit on every instruction of b in program order, a loop or branch before its body.
 func (b *Block) Walk(visit func(*Value)) {
 	if b == nil {

@@ -75,7 +75,7 @@ func (e *encoder) block(b *Block) {
 			e.ints(v.Var.ID)
 		}
 		for _, m := range v.Matrices {
-			e.ints(m.ID, int(m.Role), int(m.Shape.Elem), m.Shape.M, m.Shape.N, m.Shape.K, m.Shape.Threads)
+			e.ints(m.ID, int(m.Role), int(m.Shape.Elem), m.Shape.M, m.Shape.N, m.Shape.K, m.Shape.Threads, m.Shape.Alignment)
 		}
 		if a := v.Access; a != nil {
 			e.ints(int(a.Memory.Elem), a.Memory.Param, a.Memory.Offset, a.Memory.Bytes)

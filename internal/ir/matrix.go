@@ -8,7 +8,12 @@ type MatrixShape struct {
 	Elem    dtype.DType
 	M, N, K int
 	Threads int // of the subgroup that does it
+	// Alignment is the bytes that each line in memory starts at a multiple of, if that is more than 16.
+	Alignment int
 }
+
+// LineAlignment returns the bytes that each row or column in memory starts at a multiple of.
+func (s MatrixShape) LineAlignment() int { return max(s.Alignment, 16) }
 
 // Role is a matrix's part in a product.
 type Role uint8
@@ -62,7 +67,7 @@ func (m *Matrix) Fill(x Operand) {
 }
 
 // Load reads m from shared memory, from p on. Its rows, or its columns if byColumns is set, are contiguous
-// and pitch elements apart. Each starts at a multiple of 16 bytes.
+// and pitch elements apart. Each starts at a multiple of the shape's LineAlignment.
 func (m *Matrix) Load(p Place, pitch Operand, byColumns bool) {
 	m.move(OpMatrixLoad, p, pitch, byColumns)
 }

@@ -32,8 +32,8 @@ type Dialect struct {
 	bufferStart string // name; gives a pointer to the first byte
 	scalarParam string // name; declares 64 unsigned bits
 
-	global, shared string // the address spaces of pointers
-	sharedArray    string // type, name, length; aligned for the widest access
+	global, shared, private   string // the address spaces of pointers
+	sharedArray, privateArray string // type, name, length; aligned for the widest access
 
 	types      map[dtype.DType]string // of bools, integers, float32 and float64
 	longSuffix string                 // of a 64-bit literal
@@ -42,11 +42,13 @@ type Dialect struct {
 	bitcast    string                 // type, value
 
 	group, thread, barrier string
+	fullBarrier            string // it orders accesses to buffers too
 	hiddenZero             string // an integer that is 0 only at run time
 	exchange               string // value, distance
+	shuffle                string // value, lane
 	subgroupAttribute      string // of a kernel that exchanges
 	functions              map[ir.Op]string
-	atomics                map[atomic]string // type, address space, address, value
+	atomics                map[atomic]string // type, address space, address, value, expected value; a loop stands in for any but compare-and-swap
 
 	inline           string // starts the definition of a helper
 	fromHalf, toHalf string // the bodies of helpers, from the bits h and from the float x
@@ -57,14 +59,28 @@ type capability string
 
 const (
 	float64s  capability = "float64"
-	atomics64 capability = "atomics on int64 and uint64"
+	atomics64 capability = "64-bit atomics"
 	exchanges capability = "subgroup shuffles"
 )
 
-// atomic is an atomic operation on integers of a size in bytes.
+// atomic is an atomic operation on elements of a size in bytes.
 type atomic struct {
-	op   ir.AtomicOp
-	size int
+	op    ir.AtomicOp
+	size  int
+	float bool
+}
+
+func atomicOf(v *ir.Value) atomic {
+	elem := v.Access.Memory.Elem
+	return atomic{v.Atomic(), elem.Size(), elem.IsFloat()}
+}
+
+// expansionOf makes a loop of an atomic that d lacks.
+func (d Dialect) expansionOf(v *ir.Value) ir.Expansion {
+	if d.atomics[atomicOf(v)] == "" {
+		return ir.Place.AtomicByLoop
+	}
+	return nil
 }
 
 // Entry returns the name of k's function, which no dialect has as a builtin.
@@ -84,6 +100,7 @@ func Indirect(k *ir.Kernel, d Dialect) bool {
 
 // Print returns a program that holds k. Its error names what k needs and the device lacks.
 func Print(k *ir.Kernel, d Dialect) (source string, err error) {
+	k = k.ExpandAtomics(d.expansionOf)
 	p := &printer{Dialect: d, kernel: k, depth: 1, values: make([][]expr, k.NumValues)}
 	params := p.declareMemory()
 	p.declareVars()

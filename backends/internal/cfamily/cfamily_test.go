@@ -60,7 +60,7 @@ func TestWhatADeviceLacksIsNamed(t *testing.T) {
 	}{
 		{"float64", func(b *ir.Builder) { b.Buffer(dtype.Float64).At(0).Store(1) }},
 		{"float64", func(b *ir.Builder) { b.Buffer(dtype.Float32).At(0).Store(b.Param(ir.F64).Convert(dtype.Float32)) }},
-		{"atomics on int64", func(b *ir.Builder) { b.Buffer(dtype.Int64).At(0).Atomic(ir.AtomicMax, 1) }},
+		{"64-bit atomics", func(b *ir.Builder) { b.Buffer(dtype.Int64).At(0).Atomic(ir.AtomicMax, 1) }},
 		{"subgroup shuffles", exchange},
 	} {
 		_, err := cfamily.Print(kernel(c.build), bare)

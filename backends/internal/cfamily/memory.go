@@ -13,17 +13,19 @@ import (
 
 const widestAccess = 16 // bytes
 
-// array is a buffer or a piece of shared memory, whatever the types that it is accessed as.
+// array is a buffer or a piece of shared or private memory, whatever the types that it is accessed as.
 type array struct {
-	name    string
-	elem    dtype.DType // as declared
-	space   string
-	written bool
+	name  string
+	elem  dtype.DType // as declared
+	space string
 }
 
 func arrayName(m *ir.Memory) string {
-	if m.Shared {
+	switch {
+	case m.Shared:
 		return "s" + strconv.Itoa(m.Offset)
+	case m.Private:
+		return "t" + strconv.Itoa(m.Offset)
 	}
 	return "p" + strconv.Itoa(m.Param)
 }
@@ -40,14 +42,18 @@ func (p *printer) declareMemory() (params []string) {
 		if a == nil {
 			a = &array{name: arrayName(m), elem: stored(m.Elem), space: p.global}
 			p.arrays[a.name] = a
+			declare := func(space, format string) {
+				a.space = space
+				p.line(format+";", p.typeName(a.elem), a.name, max(ints.CeilDiv(m.Bytes, a.elem.Size()), 1))
+			}
 			if m.Shared {
-				a.space = p.shared
-				p.line(p.sharedArray+";", p.typeName(a.elem), a.name, max(ints.CeilDiv(m.Bytes, a.elem.Size()), 1))
+				declare(p.shared, p.sharedArray)
+			} else if m.Private {
+				declare(p.private, p.privateArray)
 			}
 		}
-		a.written = a.written || v.Writes()
 	})
-	indirect := Indirect(p.kernel, p.Dialect)
+	indirect, changing := Indirect(p.kernel, p.Dialect), p.kernel.Changing()
 	if indirect {
 		params = append(params, fmt.Sprintf(p.bufferParam, "words", "const ", "restrict "))
 	}
@@ -62,7 +68,7 @@ func (p *printer) declareMemory() (params []string) {
 		}
 		// These let a GPU read through the cache that stores do not update.
 		a, constant, restrict := p.arrays[arrayName(param.Memory)], "const ", "restrict "
-		if a != nil && a.written {
+		if changing[i] {
 			constant, restrict = "", ""
 		}
 		params = append(params, fmt.Sprintf(p.bufferParam, paramName(i), constant, restrict))
@@ -85,9 +91,9 @@ func (p *printer) alias(a *array, typ string, address expr) expr {
 // element returns the element that lane i of an access touches.
 func (p *printer) element(v *ir.Value, i int) expr {
 	m, disp := v.Access.Memory, v.Access.Disp
-	// The sum must be exact. One of two terms that lies within shared memory cannot overflow.
+	// The sum must be exact. One of two terms that lies within shared or private memory cannot overflow.
 	sum := dtype.Int64
-	if m.Shared && disp+int64(i) == int64(int32(disp+int64(i))) {
+	if !m.IsBuffer() && disp+int64(i) == int64(int32(disp+int64(i))) {
 		sum = dtype.Int32
 	}
 	index := p.typed(v.Index(), 0)
@@ -100,7 +106,7 @@ func (p *printer) element(v *ir.Value, i int) expr {
 		index += " + " + p.literal(sum, uint64(disp))
 	}
 	a := p.arrays[arrayName(m)]
-	if stored(m.Elem) != a.elem {
+	if stored(m.Elem) != a.elem || p.kernel.Aliased && m.IsBuffer() {
 		return "(" + p.alias(a, p.typeName(stored(m.Elem)), a.name) + ")[" + index + "]"
 	}
 	return a.name + "[" + index + "]"
@@ -200,13 +206,24 @@ func (p *printer) store(v *ir.Value) {
 	}
 }
 
-func (p *printer) atomic(v *ir.Value) {
+func (p *printer) atomic(v *ir.Value) []expr {
 	m, part := v.Access.Memory, p.pieces(v, 1)[0]
 	if m.Elem.Size() == 8 {
 		p.require(atomics64)
 	}
-	p.when(part.mask, fmt.Sprintf(p.atomics[atomic{v.Atomic(), m.Elem.Size()}],
-		p.typeName(m.Elem), p.arrays[arrayName(m)].space, "&"+part.place, p.typed(v.Stored(), 0)))
+	operands := []any{p.typeName(m.Elem), p.arrays[arrayName(m)].space, "&" + part.place}
+	for _, x := range v.Args[3:] {
+		operands = append(operands, p.typed(x, 0))
+	}
+	call := fmt.Sprintf(p.atomics[atomicOf(v)], operands...)
+	switch {
+	case v.Type.Lanes == 0:
+		p.when(part.mask, call)
+		return nil
+	case part.mask != "":
+		call = part.mask + " ? " + call + " : 0"
+	}
+	return p.define(v, call)
 }
 
 // when writes a statement under a mask, which may be empty for "always".

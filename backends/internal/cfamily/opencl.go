@@ -37,9 +37,11 @@ func OpenCL(f Features) Dialect {
 		bufferStart: "(%[1]s + %[1]s_offset)",
 		scalarParam: "ulong %s",
 
-		global:      "global ",
-		shared:      "local ",
-		sharedArray: "local %s %s[%d] __attribute__((aligned(16)))",
+		global:       "global ",
+		shared:       "local ",
+		private:      "private ",
+		privateArray: "%s %s[%d] __attribute__((aligned(16)))",
+		sharedArray:  "local %s %s[%d] __attribute__((aligned(16)))",
 
 		types: map[dtype.DType]string{
 			dtype.Bool: "bool", dtype.Float32: "float", dtype.Float64: "double",
@@ -51,20 +53,16 @@ func OpenCL(f Features) Dialect {
 		makeVector: "(%s)(%s)",
 		bitcast:    "as_%s(%s)",
 
-		group:      "get_group_id(0)",
-		thread:     "get_local_id(0)",
-		hiddenZero: "get_group_id(1)",
-		barrier:    "barrier(CLK_LOCAL_MEM_FENCE)",
+		group:       "get_group_id(0)",
+		thread:      "get_local_id(0)",
+		hiddenZero:  "get_group_id(1)",
+		barrier:     "barrier(CLK_LOCAL_MEM_FENCE)",
+		fullBarrier: "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)",
 		functions: map[ir.Op]string{
 			ir.OpMulHi: "mul_hi", ir.OpFMA: "fma", ir.OpAbs: "fabs", ir.OpSqrt: "sqrt",
 			ir.OpFloor: "floor", ir.OpCeil: "ceil", ir.OpTrunc: "trunc", ir.OpRound: "rint",
 		},
-		atomics: map[atomic]string{
-			{ir.AtomicAdd, 4}: "atomic_add((volatile %[2]s%[1]s *)%[3]s, %[4]s)",
-			{ir.AtomicMax, 4}: "atomic_max((volatile %[2]s%[1]s *)%[3]s, %[4]s)",
-			{ir.AtomicAdd, 8}: "atom_add((volatile %[2]s%[1]s *)%[3]s, %[4]s)",
-			{ir.AtomicMax, 8}: "atom_max((volatile %[2]s%[1]s *)%[3]s, %[4]s)",
-		},
+		atomics: openCLAtomics(),
 
 		// Without cl_khr_fp16, a half exists only behind a pointer.
 		inline:   "static inline ",
@@ -88,9 +86,9 @@ func OpenCL(f Features) Dialect {
 	switch {
 	case f.SubgroupSize < 2:
 	case f.has("cl_intel_subgroups"):
-		d.exchange = "intel_sub_group_shuffle_xor(%s, %du)"
+		d.exchange, d.shuffle = "intel_sub_group_shuffle_xor(%s, %du)", "intel_sub_group_shuffle(%s, %s)"
 	case f.has("cl_khr_subgroup_shuffle") && f.Major >= 2:
-		d.exchange = "sub_group_shuffle_xor(%s, %du)"
+		d.exchange, d.shuffle = "sub_group_shuffle_xor(%s, %du)", "sub_group_shuffle(%s, %s)"
 		version = fmt.Sprintf("%d.0", min(f.Major, 3))
 	}
 	if d.exchange != "" {
@@ -105,4 +103,19 @@ func OpenCL(f Features) Dialect {
 		d.Options += " -cl-fp32-correctly-rounded-divide-sqrt"
 	}
 	return d
+}
+
+// openCLAtomics returns the atomics of OpenCL C 1.2, which are on integers alone.
+func openCLAtomics() map[atomic]string {
+	atomics := map[atomic]string{}
+	for size, prefix := range map[int]string{4: "atomic_", 8: "atom_"} {
+		for op, name := range map[ir.AtomicOp]string{
+			ir.AtomicAdd: "add", ir.AtomicMin: "min", ir.AtomicMax: "max",
+			ir.AtomicAnd: "and", ir.AtomicOr: "or", ir.AtomicXor: "xor", ir.AtomicSwap: "xchg",
+		} {
+			atomics[atomic{op: op, size: size}] = prefix + name + "((volatile %[2]s%[1]s *)%[3]s, %[4]s)"
+		}
+		atomics[atomic{op: ir.AtomicCompareAndSwap, size: size}] = prefix + "cmpxchg((volatile %[2]s%[1]s *)%[3]s, %[5]s, %[4]s)"
+	}
+	return atomics
 }

@@ -156,9 +156,13 @@ func (p *printer) instruction(v *ir.Value) []expr {
 		return lanewise(n, func(i int) expr { return both[v.Pattern[i]] })
 	case ir.OpAny:
 		return p.define(v, strings.Join(p.lanes(v.Args[0]), " | "))
-	case ir.OpExchange:
+	case ir.OpExchange, ir.OpShuffleFrom:
 		p.require(exchanges)
 		p.attributes = p.subgroupAttribute
+		if v.Op == ir.OpShuffleFrom {
+			lane := fmt.Sprintf("%s & %du", p.lane(v.Args[1], 0), p.SubgroupSize-1)
+			return p.define(v, fmt.Sprintf(p.shuffle, p.lane(v.Args[0], 0), lane))
+		}
 		return p.define(v, fmt.Sprintf(p.exchange, p.lane(v.Args[0], 0), v.Imm))
 
 	case ir.OpLoad:
@@ -167,7 +171,7 @@ func (p *printer) instruction(v *ir.Value) []expr {
 		p.store(v)
 	case ir.OpPrefetch:
 	case ir.OpAtomic:
-		p.atomic(v)
+		return p.atomic(v)
 
 	case ir.OpGet:
 		return p.define(v, p.vars[v.Var.ID]...)
@@ -176,10 +180,16 @@ func (p *printer) instruction(v *ir.Value) []expr {
 		p.line("%s;", strings.Join(sets, "; "))
 	case ir.OpFor:
 		p.loop(v)
+	case ir.OpWhile:
+		p.line("for (;;) {")
+		p.nested(v.Body)
+		p.line("}")
+	case ir.OpTest:
+		p.line("if (!%s) break;", p.lane(v.Args[0], 0))
 	case ir.OpIf:
 		p.branch(v)
 	case ir.OpBarrier:
-		p.line("%s;", p.barrier)
+		p.line("%s;", [...]string{p.barrier, p.fullBarrier}[v.Imm])
 
 	case ir.OpMatrixFill, ir.OpMatrixLoad, ir.OpMatrixStore, ir.OpMatrixProduct, ir.OpIntrinsic, ir.OpAddress:
 		p.err = fmt.Errorf("there is no %v instruction", v.Op)

@@ -2,7 +2,6 @@ package interp
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/weft/weft/internal/ir"
 )
@@ -40,10 +39,9 @@ func loop[T int32 | int64](c *compiler, v *ir.Value) step {
 
 // while runs the body until the last thread has failed the test.
 func (c *compiler) while(v *ir.Value) step {
-	values, list := v.Body.Values, c.allocate(ir.I32)
-	test := slices.IndexFunc(values, func(v *ir.Value) bool { return v.Op == ir.OpTest })
-	head, body := c.block(&ir.Block{Values: values[:test]}), c.block(&ir.Block{Values: values[test+1:]})
-	condition := c.arg(values[test], 0)
+	before, cond, rest := v.Turn()
+	head, body := c.block(before), c.block(rest)
+	condition, list := c.result(cond), c.allocate(ir.I32)
 	return func(m *machine) {
 		outer := m.active
 		for head.run(m); m.err == nil; head.run(m) {

@@ -5,9 +5,6 @@ import (
 	"github.com/weft/weft/internal/ir"
 )
 
-// matrixAlignment is the bytes that each row or column of a matrix in memory starts at a multiple of.
-const matrixAlignment = 16
-
 // allocateMatrix returns room for the rows of one matrix for each subgroup, as float32.
 func (c *compiler) allocateMatrix(x *ir.Matrix) register {
 	rows, columns := x.Size()
@@ -68,7 +65,7 @@ func (a *access) moveMatrix(m *machine, first int32, pitches []int32, matrix []f
 	}
 	for line := range lines {
 		at := int(indices[first]+a.Disp) + line*int(pitches[first])
-		if at < 0 || at+length > len(memory)/elem.Size() || at*elem.Size()%matrixAlignment != 0 {
+		if at < 0 || at+length > len(memory)/elem.Size() || at*elem.Size()%v.Matrices[0].Shape.LineAlignment() != 0 {
 			m.fail(v, "a line of a matrix at element %d of %d is out of bounds or not aligned", at, len(memory)/elem.Size())
 			return
 		}

@@ -37,6 +37,7 @@ func Cases(target Target) []Case {
 	s.conversions()
 	s.lanewise()
 	s.memory()
+	s.atomics()
 	s.control()
 	s.cooperation()
 	s.random()

@@ -19,6 +19,9 @@ func (s *suite) memory() {
 			add("plain", func(d *draft) { d.plain(elem, t) })
 			add("masked", func(d *draft) { d.masked(elem, t) })
 			add("shared", func(d *draft) { d.staged(elem, t, s.Threads) })
+			if t.Lanes == 1 || t.Lanes == 4 {
+				add("private", func(d *draft) { d.private(elem, t) })
+			}
 			for _, offset := range []dtype.DType{dtype.Int32, dtype.Int64} {
 				if t.Lanes > 1 && s.fits(offset, t.Lanes) {
 					add("offsets/"+offset.String(), func(d *draft) { d.scattered(elem, t, offset) })
@@ -32,13 +35,24 @@ func (s *suite) memory() {
 		words.As(dtype.Uint8).At(at.Mul(4).Add(1)).Store(before)
 		d.output(before, words.At(at).Lanes(t.Lanes).Load())
 	})
-	for _, elem := range integers {
-		s.add("atomic/"+elem.String(), 1, func(d *draft) {
-			t, totals := ir.TypeOf(elem), d.buffer(elem, 16)
-			totals.At(d.below(ir.I32, 8)).Atomic(ir.AtomicAdd, d.input(t))
-			totals.At(d.below(ir.I32, 8).Add(8)).Masked(d.input(ir.Bool)).Atomic(ir.AtomicMax, d.input(t))
-		})
+}
+
+// private fills two arrays of each thread, and reads them at other indices.
+func (d *draft) private(elem dtype.DType, t ir.Type) {
+	const n = 3
+	shared := d.Shared(elem, 1).At(0).Masked(d.Thread().Eq(0)) // which must not overlap them
+	shared.Store(d.input(t.Vec(1)))
+	arrays := []*ir.Memory{d.Private(elem, n*t.Lanes), d.Private(elem, n*t.Lanes)}
+	for _, array := range arrays {
+		for i := range n {
+			array.At(i * t.Lanes).Aligned(true).Store(d.input(t))
+		}
+		array.At(d.below(ir.I64, n*t.Lanes)).Masked(d.input(ir.Bool)).Store(d.input(t.Vec(1)))
 	}
+	for _, array := range arrays {
+		d.output(array.At(d.below(ir.I32, (n-1)*t.Lanes+1)).Lanes(t.Lanes).Load())
+	}
+	d.output(shared.Load())
 }
 
 func (d *draft) plain(elem dtype.DType, t ir.Type) {

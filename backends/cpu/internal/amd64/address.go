@@ -13,7 +13,7 @@ const (
 
 // loop is an open loop.
 type loop struct {
-	counter  *ir.Value
+	counter  *ir.Value // nil in a while loop
 	lo, step reg
 	depth    int32 // of its body
 	cursors  []cursor
@@ -34,9 +34,12 @@ func (s *selector) address(v *ir.Value) address {
 	memory := v.Access.Memory
 	size := int64(memory.Elem.Size())
 	base, disp := none, v.Access.Disp*size
-	if memory.Shared {
+	switch {
+	case memory.Shared:
 		disp += int64(memory.Offset)
-	} else {
+	case memory.Private:
+		disp += int64(s.private + memory.Offset)
+	default:
 		base = s.hoist(at(address{base: s.args, disp: 8 * int32(memory.Param)}, instruction(mov, 8)))
 	}
 	index, unit := v.Index(), size // the rest of the address is index*unit

@@ -157,8 +157,8 @@ func (e *emitter) Emit(in *inst, p *regalloc.Placement) {
 		e.encode(cmov[in.Op.cc], operands{width: in.Op.width, reg: p.Def, rm: e.operand(in, p, slotRM)})
 	case takeRAX, takeRDX:
 		e.throughRAX(in, p)
-	case atomicMax:
-		e.atomicMax(in, p)
+	case swapIfEqual, swapUnless:
+		e.compareAndSwap(in, p)
 	}
 }
 
@@ -238,18 +238,22 @@ func (e *emitter) control(in *inst, p *regalloc.Placement) {
 	}
 }
 
+// saved returns a word of the save area.
+func (e *emitter) saved(i uint8) location {
+	return offset(scratchBase, int32(e.areas+saveArea)+8*int32(i))
+}
+
 // borrow runs body with rax, rcx and rdx free and a copy of operand in memory. This spares the
 // allocator fixed registers, for the sake of a few instructions that are slow anyway.
 func (e *emitter) borrow(operand uint8, body func(copied location)) location {
-	save := func(i uint8) location { return offset(scratchBase, int32(e.areas+saveArea)+8*int32(i)) }
-	copied := save(rdx + 1)
+	copied := e.saved(rdx + 1)
 	e.encode(movStore, operands{width: 8, reg: operand, rm: copied})
 	for r := range uint8(rdx + 1) {
-		e.encode(movStore, operands{width: 8, reg: r, rm: save(r)})
+		e.encode(movStore, operands{width: 8, reg: r, rm: e.saved(r)})
 	}
 	body(copied)
 	for r := range uint8(rdx + 1) {
-		e.encode(mov, operands{width: 8, reg: r, rm: save(r)})
+		e.encode(mov, operands{width: 8, reg: r, rm: e.saved(r)})
 	}
 	return copied
 }
@@ -267,20 +271,4 @@ func (e *emitter) throughRAX(in *inst, p *regalloc.Placement) {
 		e.encode(movStore, operands{width: 8, reg: rdx * bit(in.Op.macro == takeRDX), rm: y})
 	})
 	e.encode(mov, operands{width: 8, reg: p.Def, rm: result})
-}
-
-func (e *emitter) atomicMax(in *inst, p *regalloc.Placement) {
-	width, target := in.Op.width, offset(rdx, 0)
-	e.borrow(p.Uses[slotReg], func(x location) {
-		e.encode(lea, operands{width: 8, reg: rdx, rm: addressOf(in, p)})
-		e.encode(mov, operands{width: width, reg: rax, rm: target})
-		e.encode(mov, operands{width: width, reg: rcx, rm: x})
-		retry := len(e.code)
-		e.encode(cmp.register, operands{width: width, reg: rcx, rm: register(rax)})
-		done := e.jumpForward(in.Op.cc)
-		e.bytes(lockPrefix)
-		e.encode(cmpxchg, operands{width: width, reg: rcx, rm: target})
-		e.jumpBack(notEqual, retry)
-		e.land(done)
-	})
 }

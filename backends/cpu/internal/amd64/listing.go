@@ -77,6 +77,6 @@ func mnemonic(in *inst) string {
 		}
 		return name
 	}
-	prefix := [...]string{takeRDX: "rdx.", locked: "lock.", atomicMax: "max."}[in.Op.macro]
+	prefix := [...]string{takeRDX: "rdx.", locked: "lock.", swapIfEqual: "lock.", swapUnless: "retry."}[in.Op.macro]
 	return fmt.Sprintf("%s%s.%d", prefix, in.Op.opcode.name, 8*int(in.Op.width))
 }

@@ -38,13 +38,14 @@ const (
 type macro uint8
 
 const (
-	single    macro = iota
-	setIf           // the result is the comparison's
-	moveIf          // slotRM replaces slotReg if the comparison holds
-	takeRAX         // a one-operand multiply or divide of slotVVVV by slotRM, giving its rax
-	takeRDX         // or its rdx
-	locked          // one instruction, atomically
-	atomicMax       // stores slotReg at slotBase, unless it compares to what is there as cc says
+	single      macro = iota
+	setIf             // the result is the comparison's
+	moveIf            // slotRM replaces slotReg if the comparison holds
+	takeRAX           // a one-operand multiply or divide of slotVVVV by slotRM, giving its rax
+	takeRDX           // or its rdx
+	locked            // one instruction, atomically
+	swapIfEqual       // atomically stores slotReg if it finds slotVVVV, and gives what it found
+	swapUnless        // likewise, unless slotReg compares to what it finds as cc says
 )
 
 // operation is what an instruction does. A branch or a loop has only a comparison.
@@ -147,7 +148,7 @@ type virtual struct {
 	depth    int32     // of the block that defines it
 }
 
-// The scratch block holds the kernel's shared memory, these areas, and then the spills.
+// The scratch block holds the kernel's shared and private memory, these areas, and then the spills.
 const (
 	firstArea, secondArea, resultArea, saveArea = 0, 64, 128, 192
 	areaBytes                                   = 256

@@ -68,11 +68,7 @@ func (s *selector) transferScalar(v *ir.Value, elem dtype.DType, a address, x re
 	case ir.OpStore:
 		s.storeScalar(elem, a, x)
 	default:
-		in := at(a, instruction(addStore, elem.Size(), x))
-		if in.Op.macro = locked; v.Atomic() == ir.AtomicMax {
-			in.Op.opcode, in.Op.macro, in.Op.cc = cmpxchg, atomicMax, [2]cc{belowOrEqual, lessOrEqual}[bit(elem.IsSigned())]
-		}
-		s.effect(in)
+		return s.atomic(v, a, x)
 	}
 	return none
 }

@@ -16,6 +16,7 @@ type selector struct {
 	values      []reg // by ID
 	vars        []reg
 	args, group reg
+	private     int   // where private memory starts in the scratch block
 	innermost   *loop // a zero one outside all loops
 }
 
@@ -23,8 +24,10 @@ type selector struct {
 const maxShared = 1 << 30
 
 func selectInstructions(k *ir.Kernel, isa ISA) (*function, error) {
+	k = k.ExpandAtomics(expansionOf)
+	private := (k.SharedBytes + 63) &^ 63
 	room := k.NumValues*5/4 + 32
-	f := &function{isa: isa, width: 16, areas: (k.SharedBytes + 63) &^ 63, virtuals: make([]virtual, 0, room)}
+	f := &function{isa: isa, width: 16, areas: private + k.PrivateBytes, virtuals: make([]virtual, 0, room)}
 	f.Insts, f.Classes = make([]inst, 0, room), make([]regalloc.Class, 0, room)
 	s := &selector{
 		builder: builder{
@@ -34,6 +37,7 @@ func selectInstructions(k *ir.Kernel, isa ISA) (*function, error) {
 			tables:    map[[64]byte]reg{},
 			hoisted:   map[hoistKey]reg{},
 		},
+		private:   private,
 		innermost: new(loop),
 		values:    make([]reg, k.NumValues),
 	}
@@ -53,12 +57,12 @@ func selectInstructions(k *ir.Kernel, isa ISA) (*function, error) {
 
 // survey checks that k can be compiled, and finds its widest vector.
 func (s *selector) survey(k *ir.Kernel) (err error) {
-	if k.Threads != 1 || k.SharedBytes > maxShared {
-		return fmt.Errorf("%d threads with %d bytes of shared memory: %w", k.Threads, k.SharedBytes, errors.ErrUnsupported)
+	if k.Threads != 1 || k.SharedBytes+k.PrivateBytes > maxShared {
+		return fmt.Errorf("%d threads with %d bytes of shared memory: %w", k.Threads, k.SharedBytes+k.PrivateBytes, errors.ErrUnsupported)
 	}
 	k.Body.Walk(func(v *ir.Value) {
 		t := v.Type
-		if v.Op == ir.OpExchange {
+		if v.Op == ir.OpExchange || v.Op == ir.OpShuffleFrom {
 			err = fmt.Errorf("%v on a CPU: %w", v.Op, errors.ErrUnsupported)
 		}
 		if t.Lanes <= 1 {
@@ -103,6 +107,8 @@ func (s *selector) lower(v *ir.Value) reg {
 		return s.access(v)
 	case ir.OpFor:
 		s.loop(v)
+	case ir.OpWhile:
+		s.while(v)
 	case ir.OpIf:
 		var otherwise func()
 		if v.Else != nil {
@@ -170,6 +176,25 @@ func (s *selector) loop(v *ir.Value) {
 		}
 		s.assign(i, s.arithmetic(add, ir.I64, i, step))
 		s.append(more.on(inst{Kind: regalloc.EndLoop}))
+	})
+	s.innermost = outer
+}
+
+// while puts the rest of a turn in a branch, since the allocator's loops end only at the bottom.
+func (s *selector) while(v *ir.Value) {
+	head, cond, rest := v.Turn()
+	outer := s.innermost
+	s.nested(func() {
+		s.innermost = &loop{depth: s.depth()}
+		again := s.copyOf(s.constant(ir.I32, 1))
+		s.append(nonzero(again).on(inst{Kind: regalloc.Loop, Op: operation{entered: true}}))
+		s.block(head)
+		s.assign(again, s.constant(ir.I32, 0))
+		s.branch(s.conditionOf(s.of(cond)), func() {
+			s.block(rest)
+			s.assign(again, s.constant(ir.I32, 1))
+		}, nil)
+		s.append(nonzero(again).on(inst{Kind: regalloc.EndLoop}))
 	})
 	s.innermost = outer
 }

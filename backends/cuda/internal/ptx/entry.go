@@ -58,15 +58,17 @@ func typeName(t dtype.DType) string {
 // emitter writes the body of one kernel.
 type emitter struct {
 	*target
-	params  []ir.Param
-	text    bytes.Buffer
-	counts  [len(classes)]int
-	labels  int
-	values  [][]reg // the lanes of each value, by ID
-	vars    [][]reg
-	buffers []buffer // by parameter
-	shared  reg      // the address of shared memory
-	err     error
+	params    []ir.Param
+	text      bytes.Buffer
+	counts    [len(classes)]int
+	labels    int
+	values    [][]reg // the lanes of each value, by ID
+	vars      [][]reg
+	buffers   []buffer   // by parameter
+	shared    reg        // the address of shared memory
+	private   reg        // likewise
+	fragments []fragment // by the ID of a matrix
+	err       error
 }
 
 func writeEntry(out *bytes.Buffer, name string, k *ir.Kernel, t *target) error {
@@ -75,6 +77,7 @@ func writeEntry(out *bytes.Buffer, name string, k *ir.Kernel, t *target) error {
 		e.vars = append(e.vars, lanewise(v.Type.Lanes, func(int) reg { return e.fresh(classOf(v.Type.Elem)) }))
 	}
 	e.findMemory(k)
+	e.declareMatrices(k)
 	e.body(k.Body)
 	if e.err != nil {
 		return fmt.Errorf("ptx: kernel %s: %w", k.Name, e.err)
@@ -104,6 +107,9 @@ func writeEntry(out *bytes.Buffer, name string, k *ir.Kernel, t *target) error {
 		if count > 0 {
 			fmt.Fprintf(out, "\t.reg .%v %s<%d>;\n", class(c), classes[c].prefix, count)
 		}
+	}
+	if e.private != "" {
+		fmt.Fprintf(out, "\t.local .align %d .b8 %s[%d];\n", widestAccess, privateSymbol, max(k.PrivateBytes, 1))
 	}
 	fmt.Fprintf(out, "%s\tret;\n}\n", e.text.Bytes())
 	return nil
@@ -181,7 +187,7 @@ func (e *emitter) body(b *ir.Block) {
 // touchesBuffer reports whether v, or anything in its blocks, may read or write a buffer.
 func touchesBuffer(v *ir.Value) (touches bool) {
 	(&ir.Block{Values: []*ir.Value{v}}).Walk(func(v *ir.Value) {
-		touches = touches || v.Access != nil && !v.Access.Memory.Shared || v.Intrinsic != nil && !v.Intrinsic.Private
+		touches = touches || v.Access != nil && v.Access.Memory.IsBuffer() || v.Intrinsic != nil && !v.Intrinsic.Private
 	})
 	return touches
 }
@@ -222,7 +228,9 @@ func (e *emitter) instruction(v *ir.Value) []reg {
 	case ir.OpAny:
 		return []reg{e.anyOf(e.lanes(v.Args[0]))}
 	case ir.OpExchange:
-		return []reg{e.exchange(c, e.scalar(v.Args[0]), int(v.Imm))}
+		return []reg{e.shuffle(c, "bfly", e.scalar(v.Args[0]), strconv.Itoa(int(v.Imm)))}
+	case ir.OpShuffleFrom:
+		return []reg{e.shuffle(c, "idx", e.scalar(v.Args[0]), e.def(b32, "and.b32", e.scalar(v.Args[1]), "31"))}
 
 	case ir.OpLoad:
 		return e.load(v)
@@ -231,7 +239,9 @@ func (e *emitter) instruction(v *ir.Value) []reg {
 	case ir.OpPrefetch:
 		e.prefetch(v)
 	case ir.OpAtomic:
-		e.atomic(v)
+		return e.atomic(v)
+	case ir.OpMatrixFill, ir.OpMatrixLoad, ir.OpMatrixStore, ir.OpMatrixProduct:
+		e.matrix(v)
 
 	case ir.OpAddress:
 		return []reg{e.addressOf(v)}
@@ -246,9 +256,11 @@ func (e *emitter) instruction(v *ir.Value) []reg {
 		}
 	case ir.OpFor:
 		e.loop(v)
+	case ir.OpWhile:
+		e.while(v)
 	case ir.OpIf:
 		e.branch(v)
-	case ir.OpBarrier:
+	case ir.OpBarrier: // it orders all memory
 		e.do("bar.sync", "0")
 
 	default:
@@ -288,14 +300,14 @@ func (e *emitter) anyOf(lanes []reg) reg {
 	return result
 }
 
-func (e *emitter) exchange(c class, x reg, mask int) reg {
+func (e *emitter) shuffle(c class, mode string, x reg, lane string) reg {
 	if c == b64 {
 		low, high := e.fresh(b32), e.fresh(b32)
 		e.do("mov.b64", vector(low, high), x)
-		return e.def(b64, "mov.b64", vector(e.exchange(b32, low, mask), e.exchange(b32, high, mask)))
+		return e.def(b64, "mov.b64", vector(e.shuffle(b32, mode, low, lane), e.shuffle(b32, mode, high, lane)))
 	}
 	e.require(syncShuffles)
-	return e.def(b32, "shfl.sync.bfly.b32", x, strconv.Itoa(mask), "31", "0xffffffff")
+	return e.def(b32, "shfl.sync."+mode+".b32", x, lane, "31", "0xffffffff")
 }
 
 // loop tests at the bottom, which is the form that the assembler unrolls.
@@ -308,6 +320,17 @@ func (e *emitter) loop(v *ir.Value) {
 	e.block(v.Body)
 	e.do("add."+t, i, i, e.scalar(v.Args[2]))
 	e.do(when(e.def(pred, "setp.lt."+t, i, limit), "bra"), top)
+	e.mark(end)
+}
+
+func (e *emitter) while(v *ir.Value) {
+	head, cond, rest := v.Turn()
+	top, end := e.newLabel(), e.newLabel()
+	e.mark(top)
+	e.block(head)
+	e.do(when("!"+e.scalar(cond), "bra"), end)
+	e.block(rest)
+	e.do("bra", top)
 	e.mark(end)
 }
 

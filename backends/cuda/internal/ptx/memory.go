@@ -11,22 +11,23 @@ import (
 )
 
 const (
-	sharedSymbol = "shared_memory"
-	widestAccess = 16 // bytes
+	sharedSymbol  = "shared_memory"
+	privateSymbol = "private_memory"
+	widestAccess  = 16 // bytes
 )
 
 // buffer is a kernel's argument in global memory.
 type buffer struct {
-	address reg
-	written bool
+	address  reg
+	changing bool
 }
 
-// findMemory loads the address of each buffer and of shared memory, and notes which buffers are written.
+// findMemory loads the address of each buffer, and of shared and private memory.
 func (e *emitter) findMemory(k *ir.Kernel) {
 	e.buffers = make([]buffer, len(k.Params))
-	for i, p := range k.Params {
-		if p.Memory != nil {
-			e.buffers[i].address = e.def(b64, "cvta.to.global.u64", e.param(b64, i))
+	for i, changing := range k.Changing() {
+		if k.Params[i].Memory != nil {
+			e.buffers[i] = buffer{e.def(b64, "cvta.to.global.u64", e.param(b64, i)), changing}
 		}
 	}
 	k.Body.Walk(func(v *ir.Value) {
@@ -34,8 +35,8 @@ func (e *emitter) findMemory(k *ir.Kernel) {
 		case v.Access == nil:
 		case v.Access.Memory.Shared && e.shared == "":
 			e.shared = e.def(b32, "mov.u32", sharedSymbol)
-		case !v.Access.Memory.Shared && v.Writes():
-			e.buffers[v.Access.Memory.Param].written = true
+		case v.Access.Memory.Private && e.private == "":
+			e.private = e.def(b64, "mov.u64", privateSymbol)
 		}
 	})
 }
@@ -61,7 +62,9 @@ func (e *emitter) pieces(v *ir.Value, n int) []piece {
 	}
 
 	start := e.shared
-	if !m.Shared {
+	if m.Private {
+		start = e.private
+	} else if !m.Shared {
 		start = e.buffers[m.Param].address
 	}
 	start = e.advance(m, start, v.Index(), 0)
@@ -91,8 +94,8 @@ func (e *emitter) advance(m *ir.Memory, address reg, index *ir.Value, lane int) 
 
 // address returns the operand for base + bytes, whose immediate part has 32 bits.
 func (e *emitter) address(m *ir.Memory, base reg, bytes int64) string {
-	if m.Shared {
-		bytes = int64(int32(bytes + int64(m.Offset)))
+	if bytes += int64(m.Offset); m.Shared {
+		bytes = int64(int32(bytes))
 	} else if bytes != int64(int32(bytes)) {
 		base, bytes = e.def(b64, "add.s64", base, literal(b64, uint64(bytes))), 0
 	}
@@ -100,8 +103,11 @@ func (e *emitter) address(m *ir.Memory, base reg, bytes int64) string {
 }
 
 func space(m *ir.Memory) string {
-	if m.Shared {
+	switch {
+	case m.Shared:
 		return ".shared"
+	case m.Private:
+		return ".local"
 	}
 	return ".global"
 }
@@ -111,7 +117,7 @@ func space(m *ir.Memory) string {
 func (e *emitter) qualifiers(v *ir.Value, lanes int) string {
 	m := v.Access.Memory
 	text := space(m)
-	if !m.Shared && !e.buffers[m.Param].written {
+	if m.IsBuffer() && !e.buffers[m.Param].changing {
 		text += ".nc"
 	}
 	if bytes := lanes * m.Elem.Size(); bytes < 4 {
@@ -130,17 +136,20 @@ func vector(regs ...reg) string {
 	return "{" + strings.Join(regs, ", ") + "}"
 }
 
+// destination returns a register for an instruction under a mask, which is zero where that is false.
+func (e *emitter) destination(c class, mask reg) reg {
+	if mask == "" {
+		return e.fresh(c)
+	}
+	return e.copyOf(c, "0")
+}
+
 func (e *emitter) load(v *ir.Value) []reg {
 	elem := v.Access.Memory.Elem
 	c, per := wordClass(elem), perWord(elem)
 	var lanes []reg
 	for _, p := range e.pieces(v, v.Type.Lanes) {
-		words := lanewise(max(1, p.lanes/per), func(int) reg {
-			if p.mask == "" {
-				return e.fresh(c)
-			}
-			return e.copyOf(c, "0")
-		})
+		words := lanewise(max(1, p.lanes/per), func(int) reg { return e.destination(c, p.mask) })
 		e.do(when(p.mask, "ld"+e.qualifiers(v, p.lanes)), vector(words...), p.address)
 		for i := range p.lanes {
 			lanes = append(lanes, e.unpack(elem, words[i/per], i%per))
@@ -165,17 +174,8 @@ func (e *emitter) store(v *ir.Value) {
 }
 
 func (e *emitter) prefetch(v *ir.Value) {
-	if !v.Access.Memory.Shared {
+	if v.Access.Memory.IsBuffer() {
 		p := e.pieces(v, 1)[0]
 		e.do(when(p.mask, "prefetch.global.L2"), p.address)
 	}
-}
-
-func (e *emitter) atomic(v *ir.Value) {
-	m, p := v.Access.Memory, e.pieces(v, 1)[0]
-	operation := ".max." + typeName(m.Elem)
-	if v.Atomic() == ir.AtomicAdd {
-		operation = ".add.u" + strconv.Itoa(8*m.Elem.Size())
-	}
-	e.do(when(p.mask, "red"+space(m)+operation), p.address, e.scalar(v.Stored()))
 }

@@ -44,6 +44,8 @@ type level struct {
 var (
 	baseline       = level{40, Maxwell}
 	syncShuffles   = level{60, Maxwell}
+	doubleAtomics  = level{50, 60}
+	warpMatrices   = level{63, 70}
 	nanMinMax      = level{70, Ampere}
 	halfConverts   = level{70, Ampere} // to bfloat16, and to pairs of 16-bit floats
 	paramAddresses = level{77, Ampere}
@@ -83,7 +85,7 @@ func Emit(device Arch, kernels ...*ir.Kernel) (*Module, error) {
 			return nil, fmt.Errorf("ptx: kernel %s has %d arguments, and the limit is %d", k.Name, len(k.Params), MaxParams)
 		}
 		name := fmt.Sprintf("%s_%d", k.Name, i)
-		if err := writeEntry(&entries, name, k, t); err != nil {
+		if err := writeEntry(&entries, name, k.ExpandAtomics(t.expansionOf), t); err != nil {
 			return nil, err
 		}
 		module.Entries = append(module.Entries, name)

@@ -21,8 +21,9 @@ type emitter struct {
 	group, thread id
 	hiddenZero    id               // a word that no compiler knows to be 0
 	matrices      []matrixVariable // by ID
-	written       []bool           // by parameter
-	regions       map[int]*region  // by offset
+	changing      []bool           // by parameter
+	coherent      bool             // a barrier orders accesses to buffers
+	regions       map[regionKey]*region
 	blocks        map[blockKey]id
 	routines      map[routineKey]*ir.Kernel
 }
@@ -41,8 +42,8 @@ func newEmitter(k *ir.Kernel, t Target) *emitter {
 	e := &emitter{
 		module: module{declared: map[declaration]id{}},
 		target: t, kernel: k,
-		written:  make([]bool, len(k.Params)),
-		regions:  map[int]*region{},
+		changing: k.Changing(),
+		regions:  map[regionKey]*region{},
 		blocks:   map[blockKey]id{},
 		routines: map[routineKey]*ir.Kernel{},
 	}
@@ -203,7 +204,7 @@ func (e *emitter) instruction(v *ir.Value) []id {
 		return e.get(v.Var)
 	case ir.OpLoad:
 		return e.load(v)
-	case ir.OpExchange:
+	case ir.OpExchange, ir.OpShuffleFrom:
 		return e.exchange(v)
 	case ir.OpSet:
 		for i, lane := range e.lanes(v.Args[0]) {
@@ -212,14 +213,19 @@ func (e *emitter) instruction(v *ir.Value) []id {
 	case ir.OpStore:
 		e.store(v)
 	case ir.OpAtomic:
-		e.atomic(v)
+		return e.atomic(v)
 	case ir.OpPrefetch:
 	case ir.OpFor:
 		e.loop(v)
+	case ir.OpWhile:
+		e.while(v)
 	case ir.OpIf:
 		e.branch(e.one(v.Args[0]), func() { e.statements(v.Body) }, func() { e.statements(v.Else) })
 	case ir.OpBarrier:
 		scope, semantics := e.word(scopeWorkgroup), semanticsAcquireRelease|semanticsWorkgroupMemory
+		if v.Imm == 1 {
+			semantics |= semanticsUniformMemory
+		}
 		if e.matrices != nil {
 			semantics |= semanticsMakeAvailable | semanticsMakeVisible
 		}
@@ -253,6 +259,10 @@ func (e *emitter) exchange(v *ir.Value) []id {
 	elem := v.Type.Elem
 	words := e.regroup(e.narrow(e.lanes(v.Args[0]), elem), elem.Size(), 4)
 	words = each(len(words), func(i int) id {
+		if v.Op == ir.OpShuffleFrom {
+			lane := e.withWord(opBitwiseAnd, e.one(v.Args[1]), e.target.Subgroup-1)
+			return e.op(opGroupNonUniformShuffle, dtype.Uint32, e.word(scopeSubgroup), words[i], lane)
+		}
 		return e.op(opGroupNonUniformShuffleXor, dtype.Uint32, e.word(scopeSubgroup), words[i], e.word(int(v.Imm)))
 	})
 	return e.widen(e.regroup(words, 4, elem.Size()), elem)
@@ -273,6 +283,24 @@ func (e *emitter) loop(v *ir.Value) {
 	e.code.add(opBranch, step)
 	e.begin(step)
 	e.code.add(opIAdd, e.scalar(elem), next, i, e.one(v.Args[2]))
+	e.code.add(opBranch, header)
+	e.begin(after)
+}
+
+func (e *emitter) while(v *ir.Value) {
+	head, cond, rest := v.Turn()
+	header, test, body, again, after := e.newID(), e.newID(), e.newID(), e.newID(), e.newID()
+	e.code.add(opBranch, header)
+	e.begin(header)
+	e.code.add(opLoopMerge, after, again, 0)
+	e.code.add(opBranch, test)
+	e.begin(test)
+	e.statements(head)
+	e.code.add(opBranchConditional, e.one(cond), body, after)
+	e.begin(body)
+	e.statements(rest)
+	e.code.add(opBranch, again)
+	e.begin(again)
 	e.code.add(opBranch, header)
 	e.begin(after)
 }

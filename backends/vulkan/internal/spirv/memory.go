@@ -42,11 +42,11 @@ func uniform(mask *ir.Value) bool {
 // survey notes what an instruction does to memory, before any is emitted.
 func (e *emitter) survey(v *ir.Value) {
 	switch {
+	case v.Op == ir.OpBarrier && v.Imm == 1:
+		e.coherent = true
 	case v.Access == nil || v.Op == ir.OpPrefetch || v.Op == ir.OpAddress:
-	case v.Access.Memory.Shared:
+	case !v.Access.Memory.IsBuffer():
 		e.region(v.Access.Memory).admit(v)
-	case v.Writes():
-		e.written[v.Access.Memory.Param] = true
 	}
 }
 
@@ -67,10 +67,10 @@ type place struct {
 
 func (e *emitter) locate(p piece) place {
 	var at place
-	if p.Access.Memory.Shared {
-		at = e.inShared(p)
-	} else {
+	if p.Access.Memory.IsBuffer() {
 		at = e.inBuffer(p)
+	} else {
+		at = e.inRegion(p)
 	}
 	switch name := p.Access.Memory.Elem.String(); at.unit {
 	case 1:
@@ -99,10 +99,14 @@ func (e *emitter) inBuffer(p piece) place {
 	index, disp := e.element(p, dtype.Int64)
 	offset := e.op(opIMul, dtype.Uint64, index, e.constant(dtype.Uint64, uint64(m.Elem.Size())))
 	address := e.advance(e.op(opIAdd, dtype.Uint64, e.params[m.Param][0], offset), disp*int64(m.Elem.Size()))
+	access := uint32(accessAligned)
+	if e.coherent && e.matrices != nil {
+		access |= accessNonPrivatePointer
+	}
 	return place{
 		cell:     c,
-		pointers: []id{e.at(address, e.cellType(c), e.written[m.Param])},
-		operands: []uint32{accessAligned, uint32(p.bytes)},
+		pointers: []id{e.at(address, e.cellType(c), e.changing[m.Param])},
+		operands: []uint32{access, uint32(p.bytes)},
 	}
 }
 
@@ -126,6 +130,8 @@ func (e *emitter) at(address, t id, writable bool) id {
 		e.blocks[key] = e.block(0, t)
 		if !writable {
 			e.decorations.add(opMemberDecorate, e.blocks[key], 0, decorationNonWritable)
+		} else if e.coherent && e.matrices == nil { // Vulkan's memory model says it on each access instead
+			e.decorations.add(opMemberDecorate, e.blocks[key], 0, decorationCoherent)
 		}
 	}
 	block := e.result(opConvertUToPtr, e.pointer(classPhysicalStorageBuffer, e.blocks[key]), address)
@@ -202,23 +208,4 @@ func (e *emitter) store(v *ir.Value) {
 			}
 		})
 	}
-}
-
-func (e *emitter) atomic(v *ir.Value) {
-	m, op, scope := v.Access.Memory, opAtomicIAdd, scopeDevice
-	if v.Atomic() == ir.AtomicMax {
-		op = forms[opcode]{signed: opAtomicSMax, unsigned: opAtomicUMax}.of(m.Elem)
-	}
-	if m.Shared {
-		scope = scopeWorkgroup
-	} else if e.matrices != nil {
-		scope = scopeQueueFamily
-	}
-	if m.Elem.Size() == 8 {
-		e.need(e.target.Atomics64, m.Elem.String()+" atomics", capabilityInt64Atomics)
-	}
-	p := piece{v, 0, m.Elem.Size()}
-	at := e.locate(p)
-	e.need(at.unit == p.bytes, "atomics on shared memory that is also written in other sizes")
-	e.when(e.guard(p), func() { e.op(op, m.Elem, at.pointers[0], e.word(scope), e.word(0), e.one(v.Stored())) })
 }

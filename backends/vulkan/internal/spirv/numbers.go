@@ -81,9 +81,16 @@ const (
 	opBitwiseAnd                opcode = 199
 	opNot                       opcode = 200
 	opControlBarrier            opcode = 224
+	opAtomicExchange            opcode = 229
+	opAtomicCompareExchange     opcode = 230
 	opAtomicIAdd                opcode = 234
+	opAtomicSMin                opcode = 236
+	opAtomicUMin                opcode = 237
 	opAtomicSMax                opcode = 238
 	opAtomicUMax                opcode = 239
+	opAtomicAnd                 opcode = 240
+	opAtomicOr                  opcode = 241
+	opAtomicXor                 opcode = 242
 	opPhi                       opcode = 245
 	opLoopMerge                 opcode = 246
 	opSelectionMerge            opcode = 247
@@ -91,6 +98,7 @@ const (
 	opBranch                    opcode = 249
 	opBranchConditional         opcode = 250
 	opReturn                    opcode = 253
+	opGroupNonUniformShuffle    opcode = 345
 	opGroupNonUniformShuffleXor opcode = 346
 )
 
@@ -150,6 +158,7 @@ const (
 const (
 	decorationBlock         = 2
 	decorationBuiltIn       = 11
+	decorationCoherent      = 23
 	decorationNonWritable   = 24
 	decorationOffset        = 35
 	decorationNoContraction = 42
@@ -173,6 +182,7 @@ const (
 	scopeWorkgroup                    = 2
 	scopeSubgroup                     = 3
 	semanticsAcquireRelease           = 8
+	semanticsUniformMemory            = 64
 	semanticsWorkgroupMemory          = 256
 	accessAligned                     = 2
 	version15                         = 0x00010500

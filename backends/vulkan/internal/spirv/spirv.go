@@ -55,13 +55,13 @@ func Indirect(k *ir.Kernel, t Target) bool {
 // UsesSubgroups reports whether k's pipeline must have full subgroups of the target's size.
 func UsesSubgroups(k *ir.Kernel) bool {
 	uses := len(k.Matrices) > 0
-	k.Body.Walk(func(v *ir.Value) { uses = uses || v.Op == ir.OpExchange })
+	k.Body.Walk(func(v *ir.Value) { uses = uses || v.Op == ir.OpExchange || v.Op == ir.OpShuffleFrom })
 	return uses
 }
 
 // Emit returns the module of k. If k needs what t lacks, the error is driver.ErrUnsupported.
 func Emit(k *ir.Kernel, t Target) ([]uint32, error) {
-	e := newEmitter(k, t)
+	e := newEmitter(k.ExpandAtomics(expansionOf), t)
 	words := e.entryPoint()
 	if e.lacks != "" {
 		return nil, fmt.Errorf("%s: %w", e.lacks, driver.ErrUnsupported)

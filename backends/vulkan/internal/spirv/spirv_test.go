@@ -139,7 +139,7 @@ func TestAnErrorNamesWhatTheTargetLacks(t *testing.T) {
 	b.Buffer(dtype.Int32).At(b.Thread()).Store(b.Thread().Exchange(1))
 	for name, k := range map[string]*ir.Kernel{
 		"float64": copying(dtype.Float64, 1, false), "bfloat16": copying(dtype.BFloat16, 1, false),
-		"int8": copying(dtype.Int8, 1, false), "int64 atomics": atomic, "subgroups": b.Finish(),
+		"int8": copying(dtype.Int8, 1, false), "64-bit atomics": atomic, "subgroups": b.Finish(),
 	} {
 		_, err := Emit(k, Target{})
 		require.ErrorIs(t, err, driver.ErrUnsupported, name)

@@ -8,20 +8,30 @@ import (
 	"github.com/weft/weft/internal/ir"
 )
 
-// region is an array of shared memory. SPIR-V gives it one type, however the kernel sees it: a vector
+// region is an array of shared or private memory. SPIR-V gives it one type, however the kernel sees it: a vector
 // as wide as its widest access, of integers as narrow as its narrowest store.
 type region struct {
 	bytes             int
 	narrowest, widest int  // in bytes
 	atomic64          bool // only then are its integers wider than 32 bits
+	class             uint32
 	variable          id
 }
 
+type regionKey struct {
+	class  uint32
+	offset int
+}
+
 func (e *emitter) region(m *ir.Memory) *region {
-	if e.regions[m.Offset] == nil {
-		e.regions[m.Offset] = &region{bytes: m.Bytes, narrowest: vectorBytes}
+	key := regionKey{classWorkgroup, m.Offset}
+	if m.Private {
+		key.class = classFunction
 	}
-	return e.regions[m.Offset]
+	if e.regions[key] == nil {
+		e.regions[key] = &region{bytes: m.Bytes, narrowest: vectorBytes, class: key.class}
+	}
+	return e.regions[key]
 }
 
 // admit makes r fit for an access.
@@ -47,12 +57,12 @@ func (e *emitter) array(r *region) id {
 	if r.variable == 0 {
 		c := r.cell()
 		length := e.word(max(ints.CeilDiv(r.bytes, c.bytes()), 1))
-		r.variable = e.variable(classWorkgroup, e.declareType(opTypeArray, e.cellType(c), length))
+		r.variable = e.variable(r.class, e.declareType(opTypeArray, e.cellType(c), length))
 	}
 	return r.variable
 }
 
-func (e *emitter) inShared(p piece) place {
+func (e *emitter) inRegion(p piece) place {
 	r, size := e.region(p.Access.Memory), p.Access.Memory.Elem.Size()
 	whole := r.cell()
 	index, disp := e.element(p, dtype.Int32)
@@ -63,7 +73,7 @@ func (e *emitter) inShared(p piece) place {
 	within := e.withWord(opBitwiseAnd, offset, whole.bytes()-1)
 
 	at := place{cell: whole}
-	if e.matrices != nil {
+	if e.matrices != nil && p.Access.Memory.Shared {
 		at.operands = []uint32{accessNonPrivatePointer}
 	}
 	if p.bytes < whole.bytes() {
@@ -72,7 +82,7 @@ func (e *emitter) inShared(p piece) place {
 	if p.bytes < whole.unit {
 		at.skip = e.withWord(opIMul, e.withWord(opBitwiseAnd, offset, whole.unit-1), 8)
 	}
-	t := e.pointer(classWorkgroup, e.cellType(at.cell))
+	t := e.pointer(r.class, e.cellType(at.cell))
 	at.pointers = each(max(p.bytes/at.bytes(), 1), func(i int) id {
 		if at.cell == whole {
 			return e.result(opAccessChain, t, e.array(r), e.withWord(opIAdd, first, cells+i))
