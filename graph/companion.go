@@ -12,8 +12,11 @@ func Accompany(x, companion *Node) *Node {
 	return derive(x.dtype, x.shape, &Expr{Op: OpReshape, Ref: companion}, x)
 }
 
-// Companion returns the node that [Accompany] gave e, or nil.
+// Companion returns the node that [Accompany] or [Custom] gave e, or nil.
 func (e *Expr) Companion() *Node {
+	if launch, ok := e.Ref.(*Launch); ok {
+		return launch.next
+	}
 	companion, _ := e.Ref.(*Node)
 	return companion
 }

@@ -93,6 +93,7 @@ const (
 	OpSort      // see [Sort]
 	OpResample  // see [Resample]; Ints: two [Taps], flattened
 	OpFFT       // see [FFT]
+	OpCustom    // see [Custom]; Ref: a [*Launch]; Ints: the input that it starts as, and the key
 
 	numOps
 )
@@ -223,6 +224,7 @@ var primitives = [numOps]struct {
 	OpSort:      {"sort", Heavy, 0, integers, 0},
 	OpResample:  {"resample", Heavy, 0, floats, 0},
 	OpFFT:       {"fft", Heavy, 0, floats, 0},
+	OpCustom:    {"custom", Heavy, 0, ordered, 0},
 }
 
 func (op Op) String() string { return primitives[op].name }

@@ -175,10 +175,11 @@ func (t *tape) plan(d *device.Device) (*plan.Plan, error) {
 // gather evaluates nodes and adds them, on d, to a frame's inputs.
 func gather(ctx context.Context, d *device.Device, nodes []*graph.Node, f *plan.Frame) error {
 	pending := func(n *graph.Node) bool { s := storageOf(n); return s == nil || s.Device != d }
-	if slices.ContainsFunc(nodes, pending) {
+	for try := 0; try < 2 && slices.ContainsFunc(nodes, pending); try++ { // twice for a view of such a node as below
 		nodes = slices.Clone(nodes)
 		for i, n := range nodes {
-			if n.Device() != nil || !d.IsDefault() {
+			// One with no device may have been stored on a GPU, as the companion of a node that went there.
+			if n.Device() != nil || !d.IsDefault() || storageOf(n) != nil && pending(n) {
 				nodes[i] = graph.Join(n, d)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/debug"
+	"github.com/weft/weft/internal/userkernel"
 	"github.com/weft/weft/scheduler/internal/dag"
 	"github.com/weft/weft/scheduler/internal/plan"
 )
@@ -176,6 +177,9 @@ func (t *tape) graph() *dag.Graph {
 		g.Nodes[i] = dag.Node{Op: e.op, DType: e.node.DType(), Shape: e.node.Shape(), In: args[e.first:e.end:e.end], Slot: e.slot}
 		if e.op != graph.OpData {
 			g.Nodes[i].Ints = e.expr.Ints
+		}
+		if e.op == graph.OpCustom {
+			g.Nodes[i].Call = e.expr.Ref.(*graph.Launch).Call.(*userkernel.Call)
 		}
 	}
 	for _, leaf := range t.leaves {

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"sync"
@@ -49,15 +50,17 @@ type queue struct {
 }
 
 func (q *queue) Submit(c driver.Command, after []driver.Event) (driver.Event, error) {
+	e := &event{done: make(chan struct{})}
 	run := func() {}
 	switch c := c.(type) {
 	case driver.Marker:
 	case driver.Copy:
 		run = func() { c.OnHost(q.device.threadsFor(math.MaxInt)) }
+	case driver.Invocation:
+		run = func() { e.err = q.device.Run(context.Background(), []driver.Call{c.Call}, c.Memory, c.Scalars) }
 	default:
 		return nil, fmt.Errorf("cpu: %T is %w", c, driver.ErrUnsupported)
 	}
-	e := &event{done: make(chan struct{})}
 	q.mu.Lock()
 	previous := q.last
 	q.last = e
@@ -89,6 +92,7 @@ func (*queue) Close() error           { return nil }
 type event struct {
 	done       chan struct{}
 	start, end time.Duration
+	err        error
 }
 
 func (e *event) wait() {
@@ -99,7 +103,7 @@ func (e *event) wait() {
 
 func (e *event) Wait() error {
 	e.wait()
-	return nil
+	return e.err
 }
 
 func (e *event) Times() (start, end time.Duration, err error) { return e.start, e.end, nil }

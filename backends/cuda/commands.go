@@ -88,6 +88,8 @@ func (q *commandQueue) enqueue(c driver.Command) error {
 			return q.device.copier.copy(q.launcher, q.stream, c)
 		}
 		return q.copy(c)
+	case driver.Invocation:
+		return launch(q.launcher, q.stream, &c.Call, c.Memory, c.Scalars)
 	case driver.Dispatch:
 		return c.Kernel.(*kernel).dispatch(q.launcher, q.stream, c)
 	case driver.Signal:

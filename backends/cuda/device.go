@@ -106,22 +106,22 @@ func (d *device) launchAll(ctx context.Context, calls []driver.Call, memory []dr
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := d.launch(&calls[i], memory, scalars); err != nil {
+		if err := launch(d.launcher, d.stream, &calls[i], memory, scalars); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (d *device) launch(call *driver.Call, memory []driver.Memory, scalars []uint64) error {
+func launch(l *cu.Launcher, s cu.Stream, call *driver.Call, memory []driver.Memory, scalars []uint64) error {
 	if call.Groups == 0 {
 		return nil
 	}
-	program, err := d.bind(call, memory, scalars)
+	program, err := bind(l, call, memory, scalars)
 	if err != nil {
 		return err
 	}
-	err = d.launcher.Launch(d.stream, program, call.Groups)
+	err = l.Launch(s, program, call.Groups)
 	runtime.KeepAlive(program) // its module may go once it is dropped and the stream has drained
 	if err != nil {
 		return fmt.Errorf("kernel %s: %w", call.Kernel.Name, err)
@@ -130,7 +130,7 @@ func (d *device) launch(call *driver.Call, memory []driver.Memory, scalars []uin
 }
 
 // bind returns the kernel of a call, and puts its arguments in the launcher.
-func (d *device) bind(call *driver.Call, memory []driver.Memory, scalars []uint64) (*cu.Kernel, error) {
+func bind(l *cu.Launcher, call *driver.Call, memory []driver.Memory, scalars []uint64) (*cu.Kernel, error) {
 	program, ok := call.Program.(*cu.Kernel)
 	switch {
 	case !ok:
@@ -138,7 +138,7 @@ func (d *device) bind(call *driver.Call, memory []driver.Memory, scalars []uint6
 	case call.Groups > maxGroups:
 		return nil, fmt.Errorf("%w: a launch of %d workgroups", driver.ErrUnsupported, call.Groups)
 	}
-	return program, fillParams(&d.launcher.Params, call, memory, scalars)
+	return program, fillParams(&l.Params, call, memory, scalars)
 }
 
 // fillParams sets params to the arguments of a call.

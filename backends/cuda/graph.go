@@ -80,7 +80,7 @@ func (r *recording) instantiate(memory []driver.Memory, scalars []uint64) (*cu.G
 	}
 	*r.graphs = append(*r.graphs, graph)
 	for i := range r.calls {
-		program, err := r.device.bind(&r.calls[i], memory, scalars)
+		program, err := bind(r.device.launcher, &r.calls[i], memory, scalars)
 		if err != nil {
 			return nil, err
 		}

@@ -60,6 +60,13 @@ func (q queue) enqueue(c driver.Command, order cl.Order) error {
 		return q.handle.Mark(order)
 	case driver.Copy:
 		return q.copy(c, order)
+	case driver.Invocation:
+		if c.Call.Groups == 0 {
+			return q.handle.Mark(order)
+		}
+		q.device.launcher.Lock()
+		defer q.device.launcher.Unlock()
+		return q.device.launch(q.handle, order, &c.Call, c.Memory, c.Scalars)
 	case driver.Dispatch:
 		return c.Kernel.(*kernel).dispatch(q.handle, c, order)
 	case driver.ImageCopy:

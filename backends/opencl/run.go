@@ -39,14 +39,14 @@ func (d *device) Run(ctx context.Context, calls []driver.Call, memory []driver.M
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := d.launch(&calls[i], memory, scalars); err != nil {
+		if err := d.launch(d.work, cl.Order{}, &calls[i], memory, scalars); err != nil {
 			return err
 		}
 	}
 	return d.launcher.Flush(d.work)
 }
 
-func (d *device) launch(call *driver.Call, memory []driver.Memory, scalars []uint64) error {
+func (d *device) launch(q cl.Queue, order cl.Order, call *driver.Call, memory []driver.Memory, scalars []uint64) error {
 	p, ok := call.Program.(*program)
 	switch {
 	case call.Groups == 0:
@@ -63,6 +63,12 @@ func (d *device) launch(call *driver.Call, memory []driver.Memory, scalars []uin
 			return err
 		}
 		defer d.Free(words)
+		if q != d.work { // the upload and the pool go by the order of that queue alone
+			if err := d.Sync(); err != nil {
+				return err
+			}
+			defer func() { _ = q.Finish() }() // the launch's event reports a failure
+		}
 		b.buffer(words)
 	}
 	for _, arg := range call.Args {
@@ -74,7 +80,7 @@ func (d *device) launch(call *driver.Call, memory []driver.Memory, scalars []uin
 	}
 	err := b.err
 	if err == nil {
-		err = d.launcher.Launch(d.work, p.kernel, []int{call.Groups}, []int{call.Kernel.Threads}, cl.Order{})
+		err = d.launcher.Launch(q, p.kernel, []int{call.Groups}, []int{call.Kernel.Threads}, order)
 	}
 	runtime.KeepAlive(p) // its kernel is released once it is dropped
 	if err != nil {

@@ -65,6 +65,8 @@ func (d *device) record(b *batch, c driver.Command) error {
 	case driver.Marker:
 	case driver.Copy:
 		return d.copy(b, c)
+	case driver.Invocation:
+		return d.launch(new(launcher), b, &c.Call, c.Memory, c.Scalars)
 	case driver.Dispatch:
 		return c.Kernel.(*kernel).dispatch(b, c)
 	case driver.Handover:

@@ -12,7 +12,7 @@ import (
 // batchCalls is the most launches in a batch, so that the device starts on a long list before its end is recorded.
 const batchCalls = 64
 
-// launcher is the scratch space of launches. The lock of the device's queue guards it.
+// launcher is the scratch space of launches. The lock of the device's queue guards the device's own.
 type launcher struct {
 	hazards hazards
 	words   []byte
@@ -26,7 +26,7 @@ func (d *device) Run(ctx context.Context, calls []driver.Call, memory []driver.M
 		_, err := d.main.submit(func(b *batch) error {
 			d.launcher.hazards.reset()
 			for i := range part {
-				if err := d.launch(b, &part[i], memory, scalars); err != nil {
+				if err := d.launch(&d.launcher, b, &part[i], memory, scalars); err != nil {
 					return err
 				}
 			}
@@ -39,7 +39,7 @@ func (d *device) Run(ctx context.Context, calls []driver.Call, memory []driver.M
 	return nil
 }
 
-func (d *device) launch(b *batch, call *driver.Call, memory []driver.Memory, scalars []uint64) error {
+func (d *device) launch(l *launcher, b *batch, call *driver.Call, memory []driver.Memory, scalars []uint64) error {
 	if call.Groups == 0 {
 		return nil
 	}
@@ -47,7 +47,6 @@ func (d *device) launch(b *batch, call *driver.Call, memory []driver.Memory, sca
 	if err != nil {
 		return err
 	}
-	l := &d.launcher
 	l.words = appendArgs(l.words[:0], call, memory, scalars)
 	if p.indirect {
 		address, host, err := d.newParams(len(l.words))

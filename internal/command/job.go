@@ -31,6 +31,7 @@ type job struct {
 	buffers   []*buffer
 	histories []*history
 	blocks    []*scratchBlock
+	flag      *scratchBlock // the one of those in which a kernel reports a bad index
 	pinner    runtime.Pinner
 	stage     []func() error // fill staging from Go memory, before the steps
 	unstage   []func() error // and the reverse, after them

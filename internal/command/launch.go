@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/driver"
 )
 
@@ -14,7 +15,7 @@ type Grid struct {
 	SharedBytes     int
 }
 
-// The arguments of Launch, besides a *Buffer, an *Image, a *Sampler, a slice and a value.
+// The arguments of Launch, besides a *Buffer, an Operand, an *Image, a *Sampler, a slice and a value.
 type (
 	// ReadOnly is a slice that is not read back.
 	ReadOnly struct{ Slice any }
@@ -23,22 +24,34 @@ type (
 		Elem reflect.Type
 		N    int
 	}
+	// Value is a value's bytes.
+	Value []byte
 )
 
-// dispatch checks the grid against a device's limits.
-func (g Grid) dispatch(limits driver.Limits) (driver.Dispatch, error) {
-	d := driver.Dispatch{Grid: [3]int{1, 1, 1}, SharedBytes: g.SharedBytes}
+// Axes returns the workgroups and the threads along each axis. The threads are zero if g has none. The caller
+// gives the error its kind.
+func (g Grid) Axes() (groups, threads [3]int, err error) {
 	switch {
 	case len(g.Groups) < 1 || len(g.Groups) > 3 || slices.Min(g.Groups) < 0:
-		return d, badArgument("the workgroups %v must be 1 to 3 counts", g.Groups)
+		err = fmt.Errorf("the workgroups %v must be 1 to 3 counts", g.Groups)
 	case len(g.Threads) > 3 || len(g.Threads) > 0 && slices.Min(g.Threads) < 1:
-		return d, badArgument("the threads %v must be up to 3 positive counts", g.Threads)
+		err = fmt.Errorf("the threads %v must be up to 3 positive counts", g.Threads)
 	case g.SharedBytes < 0:
-		return d, badArgument("%d bytes of shared memory", g.SharedBytes)
+		err = fmt.Errorf("%d bytes of shared memory", g.SharedBytes)
 	}
-	if copy(d.Grid[:], g.Groups); len(g.Threads) > 0 {
-		d.Block = [3]int{1, 1, 1}
-		copy(d.Block[:], g.Threads)
+	groups = [3]int{1, 1, 1}
+	if copy(groups[:], g.Groups); len(g.Threads) > 0 {
+		threads = [3]int{1, 1, 1}
+		copy(threads[:], g.Threads)
+	}
+	return groups, threads, err
+}
+
+// dispatch checks the grid against a device's limits.
+func (g Grid) dispatch(limits driver.Limits) (d driver.Dispatch, err error) {
+	d.SharedBytes = g.SharedBytes
+	if d.Grid, d.Block, err = g.Axes(); err != nil {
+		return d, badArgument("%v", err)
 	}
 	threads := 1
 	for axis := range 3 {
@@ -72,29 +85,47 @@ func Launch(q *Queue, k *Kernel, grid Grid, args []any, after []*Event) (*Event,
 	if k == nil {
 		k = new(Kernel)
 	}
-	e, err := submit(q, after, func(j *job) (err error) {
-		if _, err := take(j, k.module); err != nil {
-			return err
-		}
-		l, limits := launch{job: j}, j.queue.site.info.Limits
-		if l.Dispatch, err = grid.dispatch(limits); err != nil {
-			return err
-		}
-		l.Kernel, l.Args = k.driver, make([]driver.Argument, len(args))
-		for i, arg := range args {
-			if l.Args[i], err = l.argument(arg); err != nil {
-				return fmt.Errorf("argument %d: %w", i, err)
-			}
-		}
-		if shared := mulAdd(1, l.local, l.SharedBytes); shared > limits.SharedBytes {
-			return badArgument("%d bytes of shared memory are beyond the device's limit of %d", shared, limits.SharedBytes)
-		}
-		return l.addSteps()
-	})
-	if err != nil && k.name != "" {
-		err = fmt.Errorf("kernel %s: %w", k.name, err)
+	e, err := submit(q, after, func(j *job) error { return j.launch(k, grid, args) })
+	return e, k.blame(err)
+}
+
+// LaunchInPlan is Launch in order with a device's evaluations. The driver has the kernel when it returns, so
+// an argument may also be a driver.Memory from Alloc.
+func LaunchInPlan(d *device.Device, k *Kernel, grid Grid, args []any) error {
+	s, err := enter(d)
+	if err != nil {
+		return err
 	}
-	return e, err
+	defer s.leave()
+	_, err = s.lane().submit(nil, func(j *job) error { return j.launch(k, grid, args) })
+	return k.blame(err)
+}
+
+func (k *Kernel) blame(err error) error {
+	if err != nil && k.name != "" {
+		return fmt.Errorf("kernel %s: %w", k.name, err)
+	}
+	return err
+}
+
+func (j *job) launch(k *Kernel, grid Grid, args []any) (err error) {
+	if _, err := take(j, k.module); err != nil {
+		return err
+	}
+	l, limits := launch{job: j}, j.queue.site.info.Limits
+	if l.Dispatch, err = grid.dispatch(limits); err != nil {
+		return err
+	}
+	l.Kernel, l.Args = k.driver, make([]driver.Argument, len(args))
+	for i, arg := range args {
+		if l.Args[i], err = l.argument(arg); err != nil {
+			return fmt.Errorf("argument %d: %w", i, err)
+		}
+	}
+	if shared := mulAdd(1, l.local, l.SharedBytes); shared > limits.SharedBytes {
+		return badArgument("%d bytes of shared memory are beyond the device's limit of %d", shared, limits.SharedBytes)
+	}
+	return l.addSteps()
 }
 
 func (l *launch) idle() bool { return slices.Contains(l.Grid[:], 0) }
@@ -103,8 +134,14 @@ func (l *launch) argument(arg any) (a driver.Argument, err error) {
 	switch arg := arg.(type) {
 	case nil:
 		return a, badArgument("it is nil")
+	case driver.Memory:
+		return driver.Argument{Memory: arg}, nil
+	case Value:
+		return driver.Argument{Bytes: arg}, nil
 	case *Buffer:
-		v, err := l.use(arg, false)
+		return l.argument(Operand{Buffer: arg})
+	case Operand:
+		v, err := l.use(arg.Buffer, arg.Written)
 		if err != nil {
 			return a, err
 		}

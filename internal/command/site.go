@@ -36,6 +36,7 @@ type site struct {
 	freeing  atomic.Int32   // the frees under way
 	building sync.Mutex
 	scratch  scratch
+	flags    scratch // blocks that start with a uint32 that is 0
 
 	mu        sync.Mutex
 	resources map[*resource]struct{}

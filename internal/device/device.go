@@ -167,7 +167,7 @@ func (d *Device) Compile(launches []fusion.Launch) ([]driver.Call, error) {
 	waiting, known := map[ir.Key][]int{}, map[*ir.Kernel]ir.Key{}
 	for i, launch := range launches {
 		calls[i].Launch = launch
-		if launch.Native != nil {
+		if launch.Native != nil || launch.Foreign != nil {
 			continue
 		}
 		key, ok := known[launch.Kernel]

@@ -18,6 +18,9 @@ type Fault struct {
 	err  error
 }
 
+// Detailed is the error of a flag whose value says more than that it is set.
+type Detailed interface{ Detail(flag uint32) error }
+
 // NewFaults returns one fault for each uint32 in flags, which gives its error if it is set.
 func NewFaults(flags *Storage, errs []error) []*Fault {
 	read := sync.OnceValues(func() ([]byte, error) {
@@ -34,10 +37,17 @@ func NewFaults(flags *Storage, errs []error) []*Fault {
 // Check waits for the flag, and returns the fault's error if it is set.
 func (f *Fault) Check() error {
 	flags, err := f.read()
-	if err == nil && dtype.Load(dtype.Uint32, flags, f.at) != 0 {
-		return f.err
+	if err != nil {
+		return err
 	}
-	return err
+	flag := uint32(dtype.Load(dtype.Uint32, flags, f.at))
+	if flag == 0 {
+		return nil
+	}
+	if err, ok := f.err.(Detailed); ok {
+		return err.Detail(flag)
+	}
+	return f.err
 }
 
 // FirstFault returns the error of the first fault that is set.

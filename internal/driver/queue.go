@@ -68,7 +68,7 @@ type Event interface {
 	Free()
 }
 
-// Command is a Marker, Copy, Dispatch, ImageCopy, Handover or Signal.
+// Command is a Marker, Copy, Invocation, Dispatch, ImageCopy, Handover or Signal.
 type Command interface{ command() }
 
 // Marker does nothing, and so ends with the work before it.
@@ -94,5 +94,13 @@ type Box struct {
 // OpenCL does, Submit may read that memory at once, or wait for the copy.
 type GoCopier interface{ CopiesGoMemory() }
 
-func (Marker) command() {}
-func (Copy) command()   {}
+// Invocation runs one call, as [Device.Run] would. The caller keeps it unchanged until it is done.
+type Invocation struct {
+	Call    Call
+	Memory  []Memory
+	Scalars []uint64
+}
+
+func (Marker) command()     {}
+func (Invocation) command() {}
+func (Copy) command()       {}

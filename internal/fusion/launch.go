@@ -17,6 +17,8 @@ type Launch struct {
 	// Native, if set, is Go code that the CPU runs for each workgroup instead of Kernel. It gets
 	// the bytes of each argument, all of which are buffers.
 	Native func(buffers [][]byte, group int)
+	// Foreign, if set, is a kernel in a vendor's own source, which the scheduler runs instead of Kernel.
+	Foreign fmt.Stringer
 	// Packing marks a launch that only prepares an operand for the next, as matmul's does.
 	Packing bool
 }
@@ -162,6 +164,9 @@ func (k *Kernel) Launch(groups int) *Launch {
 func (l *Launch) Name() string {
 	if l.Native != nil {
 		return "native"
+	}
+	if l.Foreign != nil {
+		return l.Foreign.String()
 	}
 	return l.Kernel.Name
 }

@@ -34,6 +34,7 @@ var layers = [][]string{
 	{"backends/all"},
 	{"backends/cuda", "backends/hip", "backends/opencl", "backends/vulkan", "backends/metal", "internal/simgpu"},
 	{"backends"},
+	{"internal/userkernel"},
 	{"internal/command"},
 	{"internal/device"},
 	{"internal/tuning"},

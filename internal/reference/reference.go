@@ -3,6 +3,7 @@
 package reference
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/weft/weft/graph"
@@ -109,6 +110,8 @@ func step(t dtype.DType, shape graph.Shape, e *graph.Expr, in []Array) (Array, e
 	case e.Op == graph.OpResample:
 		resample(out, in, graph.TapsOf(e.Ints))
 		return out, nil
+	case e.Op == graph.OpCustom:
+		return out, errors.New("reference: cannot evaluate a custom kernel; its plain Go run is its reference")
 	case e.Op == graph.OpFFT:
 		fourier(out, in[0], in[1])
 		return out, nil

@@ -36,6 +36,9 @@ func (c *Call) Failf(format string, args ...any) {
 	c.fail(fmt.Errorf("%w: %w", graph.ErrArgument, fmt.Errorf(format, args...)))
 }
 
+// Err returns the first mistake so far.
+func (c *Call) Err() error { return c.err }
+
 // Has reports whether a parameter is given.
 func (c *Call) Has(name string) bool {
 	_, ok := c.params[name]

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/dtype"
@@ -18,7 +19,7 @@ type Kernel struct {
 	Inputs   []string
 	Optional int           // how many of the last inputs may be left out
 	Variadic bool          // the last input may be repeated
-	DTypes   []graph.DType // that the first input may have
+	DTypes   []graph.DType // that the first input may have; nil for any
 	Params   []string
 	Outputs  []string    // the names of the results, if there may be several
 	Build    func(*Call) // is given valid inputs, and no parameter that Params lacks
@@ -31,21 +32,43 @@ var (
 	Floats   = slices.DeleteFunc(slices.Clone(dtype.All), func(t graph.DType) bool { return !t.IsFloat() })
 )
 
-var kernels = map[string]Kernel{}
+var (
+	mu      sync.RWMutex
+	kernels = map[string]Kernel{}
+)
 
-// Add registers kernels. It may be called only while packages are initialised.
+// Add registers kernels of the catalogue.
 func Add(list ...Kernel) {
+	mu.Lock()
+	defer mu.Unlock()
 	for _, k := range list {
 		kernels[k.Name] = k
 	}
 }
 
+// AddNew registers a kernel unless its name is taken.
+func AddNew(k Kernel) error {
+	mu.Lock()
+	defer mu.Unlock()
+	if _, taken := kernels[k.Name]; taken {
+		return fmt.Errorf("%w: there is a kernel %q already", graph.ErrArgument, k.Name)
+	}
+	kernels[k.Name] = k
+	return nil
+}
+
 // Names returns the names of all kernels, sorted.
-func Names() []string { return slices.Sorted(maps.Keys(kernels)) }
+func Names() []string {
+	mu.RLock()
+	defer mu.RUnlock()
+	return slices.Sorted(maps.Keys(kernels))
+}
 
 // Find returns the named kernel.
 func Find(name string) (Kernel, error) {
+	mu.RLock()
 	k, ok := kernels[name]
+	mu.RUnlock()
 	if !ok {
 		return k, fmt.Errorf("%w: unknown kernel %q; the kernels are %s (a program has those for video and audio "+
 			"if it imports ops/video and ops/audio)", graph.ErrArgument, name, list(Names()))
@@ -89,6 +112,9 @@ func (k Kernel) check(inputs []*graph.Node, params map[string]any) error {
 		if err := input.Err(); err != nil {
 			return fmt.Errorf("input %s: %w", k.Inputs[min(i, len(k.Inputs)-1)], err)
 		}
+	}
+	if len(inputs) == 0 || k.DTypes == nil {
+		return nil
 	}
 	if t := inputs[0].DType(); !slices.Contains(k.DTypes, t) {
 		return fmt.Errorf("%w: input %s is %v; it takes %s", graph.ErrDType, k.Inputs[0], t, list(k.DTypes))

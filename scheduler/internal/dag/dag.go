@@ -9,6 +9,7 @@ import (
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/debug"
 	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/userkernel"
 )
 
 // Node is a primitive of package graph. OpData is the plan's input Slot. OpConst is its scalar
@@ -21,7 +22,8 @@ type Node struct {
 	In    []int
 	Slot  int
 	Bits  uint64
-	Once  bool // it follows from constant inputs alone, and is stored before the first run
+	Call  *userkernel.Call // of an OpCustom, whose Ints tell it from others
+	Once  bool             // it follows from constant inputs alone, and is stored before the first run
 }
 
 // Input is one of the tensors that a plan starts from.
@@ -145,7 +147,7 @@ func Simplify(r *Rewriter, n Node) int {
 		if slices.Equal(n.Shape, r.Nodes[n.In[0]].Shape) {
 			return n.In[0]
 		}
-	case !slices.ContainsFunc(n.In, empty):
+	case n.Op == graph.OpCustom || !slices.ContainsFunc(n.In, empty):
 	case n.Op == graph.OpConcat:
 		n.In = slices.DeleteFunc(n.In, empty)
 	case n.Op == graph.OpPad:

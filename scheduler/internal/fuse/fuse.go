@@ -13,6 +13,7 @@ import (
 	"github.com/weft/weft/internal/debug"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/userkernel"
 	"github.com/weft/weft/scheduler/internal/dag"
 )
 
@@ -33,9 +34,11 @@ const (
 type Result struct {
 	Groups  []*fusion.Group // in the order in which they run
 	Outputs []*fusion.Buffer
-	// Flags has a uint32 for each of Checks, the nodes that check indices. It is nil if there is none.
+	// Flags has a uint32 for each of Checks: a node that checks indices, or the results of a user's kernel
+	// that does. It is nil if there is none.
 	Flags  *fusion.Buffer
-	Checks []int
+	Checks [][]int
+	Calls  map[*fusion.Custom]*userkernel.Call // of the custom groups
 }
 
 type fuser struct {
@@ -48,10 +51,11 @@ type fuser struct {
 
 // state is what the fuser knows of a node.
 type state struct {
-	readers int  // nodes and outputs that refer to it
-	cost    int  // of computing an element from what is surely stored
-	rowLen  int  // of a reduction that it follows from element by element, or 0
-	once    bool // it is a node that is stored once, or leads to one
+	readers int    // nodes and outputs that refer to it
+	cost    int    // of computing an element from what is surely stored
+	rowLen  int    // of a reduction that it follows from element by element, or 0
+	once    bool   // it is a node that is stored once, or leads to one
+	results *[]int // of the call of a user's kernel that it is one of, ascending
 
 	uses    []*use
 	buffer  *fusion.Buffer // set if it must be stored
@@ -64,7 +68,9 @@ func Fuse(g *dag.Graph, l *fusion.Lowering) Result {
 	for _, in := range g.Inputs {
 		l.Scratch(in.DType, in.Len).Constant = in.Constant
 	}
+	f.result.Calls = map[*fusion.Custom]*userkernel.Call{}
 	f.survey()
+	f.findLaunches()
 	for slot, out := range g.Outputs {
 		f.result.Outputs = append(f.result.Outputs, f.outputBuffer(slot, out))
 	}
@@ -113,7 +119,7 @@ func (f *fuser) survey() {
 			s.cost, s.rowLen = 2, f.Nodes[n.In[0]].Shape.Size()/n.Shape.Size()
 		case graph.Heavy:
 			s.cost = 2
-			if s.readers == 1 && n.Op != graph.OpScatter {
+			if s.readers == 1 && !updatesInPlace(&n) {
 				s.cost = costly // so that what follows is stored from its epilogue
 			}
 		default:
@@ -177,6 +183,10 @@ func (f *fuser) stored(id int) *fusion.Buffer {
 func (f *fuser) visit(id int) {
 	n, s := &f.Nodes[id], &f.state[id]
 	switch {
+	case n.Op == graph.OpCustom:
+		f.load(id, s.uses)
+		f.custom(id)
+		return
 	case n.Shape.Size() == 0 || len(s.uses) == 0 && s.buffer == nil:
 		return
 	case n.Op == graph.OpData:
@@ -350,14 +360,14 @@ func (f *fuser) load(id int, uses []*use) {
 	}
 }
 
-// fault returns the flag that a node sets if an index is out of range.
-func (f *fuser) fault(id int) fusion.Fault {
+// fault returns the flag that some nodes set if an index is out of range.
+func (f *fuser) fault(ids ...int) fusion.Fault {
 	r := &f.result
 	if r.Flags == nil {
 		r.Flags = f.lowering.Scratch(dtype.Uint32, 0)
 	}
-	if len(r.Checks) == 0 || r.Checks[len(r.Checks)-1] != id {
-		r.Checks = append(r.Checks, id)
+	if len(r.Checks) == 0 || r.Checks[len(r.Checks)-1][0] != ids[0] {
+		r.Checks = append(r.Checks, ids)
 		r.Flags.Len++
 	}
 	return fusion.Fault{Buffer: r.Flags, At: len(r.Checks) - 1}

@@ -10,12 +10,13 @@ import (
 type group struct {
 	*domain
 	number   int  // its index in fuser.groups; a greater one runs earlier
-	root     *use // what it was started for, unless that is a piece or a scatter
+	root     *use // what it was started for, unless that is a piece, a scatter or a user's kernel
 	known    map[useKey]*use
 	settled  []*use // the uses whose expression is known, each before its arguments
 	stores   []store
 	anchor   *fusion.Anchor
 	anchorAt *place
+	custom   *fusion.Custom
 	producer *group // of the anchor
 	consumer *group // whose producer it is; it then stays a map, with the axes of its results
 
@@ -72,7 +73,7 @@ func (g *group) full() bool {
 
 // finish lists the expressions, and lays out the domain.
 func (g *group) finish() *fusion.Group {
-	out := &fusion.Group{Anchor: g.anchor}
+	out := &fusion.Group{Anchor: g.anchor, Custom: g.custom}
 	if g.producer != nil {
 		g.anchor.Producer = g.producer.finish()
 	}

@@ -11,6 +11,10 @@ import (
 // alignment suits a cache line, a GPU's memory transaction and its copy engines.
 const alignment = 256
 
+// foreignAlignment is for plans with a vendor's kernel. In OpenCL that takes sub-buffers, which NVIDIA's driver
+// lets start only at a multiple of this.
+const foreignAlignment = 512
+
 // arena holds all of a run's intermediates. It is one block of memory, unless the device has no buffer so large.
 type arena struct {
 	blocks []int // their sizes
@@ -34,8 +38,11 @@ func layOut(launches []fusion.Launch, own []bool, limit int64) arena {
 	if limit == 0 || limit > math.MaxInt/4 {
 		limit = math.MaxInt / 4
 	}
-	last := make([]int, len(own))
+	last, align := make([]int, len(own)), alignment
 	for i, launch := range launches {
+		if launch.Foreign != nil {
+			align = foreignAlignment
+		}
 		for _, arg := range launch.Args {
 			if arg.Buffer != nil {
 				last[arg.Buffer.ID] = i
@@ -58,7 +65,7 @@ func layOut(launches []fusion.Launch, own []bool, limit int64) arena {
 			if s.size > int(limit) { // let the device say so
 				return arena{blocks: []int{s.size}}
 			}
-			at := s.place(live, int(limit))
+			at := s.place(live, int(limit), align)
 			if s.block == len(a.blocks) {
 				a.blocks = append(a.blocks, 0)
 			}
@@ -70,13 +77,13 @@ func layOut(launches []fusion.Launch, own []bool, limit int64) arena {
 }
 
 // place moves s to the first gap among live slots that holds it, and returns how many come before that.
-func (s *slot) place(live []slot, limit int) (at int) {
+func (s *slot) place(live []slot, limit, align int) (at int) {
 	for ; at < len(live) && live[at].block == s.block && s.offset+s.size > live[at].offset; at++ {
-		s.offset = (live[at].offset + live[at].size + alignment - 1) / alignment * alignment
+		s.offset = (live[at].offset + live[at].size + align - 1) / align * align
 	}
 	if s.offset+s.size <= limit {
 		return at
 	}
 	s.block, s.offset = s.block+1, 0
-	return at + s.place(live[at:], limit)
+	return at + s.place(live[at:], limit, align)
 }

@@ -26,7 +26,7 @@ type derived struct {
 
 func isSetup(launch *fusion.Launch) bool {
 	varies := func(a fusion.Arg) bool { return a.Buffer != nil && !a.Buffer.Constant }
-	return launch.Native == nil && !slices.ContainsFunc(launch.Args, varies)
+	return launch.Native == nil && launch.Foreign == nil && !slices.ContainsFunc(launch.Args, varies)
 }
 
 // readBy returns the constant buffers that some calls use, other than a plan's first few, its inputs.

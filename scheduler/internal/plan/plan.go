@@ -10,8 +10,10 @@ import (
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/debug"
 	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/internal/fusion"
 	"github.com/weft/weft/internal/ir"
+	"github.com/weft/weft/internal/userkernel"
 	"github.com/weft/weft/scheduler/internal/dag"
 	"github.com/weft/weft/scheduler/internal/fuse"
 )
@@ -26,7 +28,7 @@ type Plan struct {
 	buffers []*fusion.Buffer
 	outputs []*fusion.Buffer
 	arena   arena
-	work    device.Sequence
+	work    work
 	steps   []Step
 	derived derived
 
@@ -55,6 +57,7 @@ func Build(g *dag.Graph, d *device.Device) (*Plan, error) {
 		return nil, err
 	}
 	heads := map[*ir.Kernel]*ir.Kernel{nil: nil} // the IR is large, and from here on only the rest is needed
+	var each []driver.Call                       // of every run
 	for i, call := range calls {
 		if _, ok := heads[call.Kernel]; !ok {
 			head := *call.Kernel
@@ -66,10 +69,10 @@ func Build(g *dag.Graph, d *device.Device) (*Plan, error) {
 			p.derived.calls = append(p.derived.calls, call)
 			p.derived.kernels = append(p.derived.kernels, launches[i].Kernel.Key())
 		} else {
-			p.work.Calls = append(p.work.Calls, call)
+			each = append(each, call)
 		}
 	}
-	p.derived.buffers = readBy(p.work.Calls, p.inputs)
+	p.work, p.derived.buffers = workOf(each), readBy(each, p.inputs)
 	return p, nil
 }
 
@@ -109,6 +112,13 @@ func lower(g *dag.Graph, d *device.Device) (*Plan, []fusion.Launch, error) {
 	r := repeats{d, &l, map[string]lowered{}}
 	for _, group := range fused.Groups {
 		first := len(l.Launches)
+		if call := fused.Calls[group.Custom]; call != nil {
+			if err := call.Lower(d, group.Custom, &l); err != nil {
+				return nil, nil, err
+			}
+			p.steps = append(p.steps, describeCustom(call, group.Custom, l.Launches[first:]))
+			continue
+		}
 		if err := r.lower(group); err != nil {
 			return nil, nil, err
 		}
@@ -126,9 +136,12 @@ func lower(g *dag.Graph, d *device.Device) (*Plan, []fusion.Launch, error) {
 		own[buffer.ID] = true
 	}
 	p.arena = layOut(l.Launches, own, d.Info().Limits.BufferBytes)
-	for _, id := range fused.Checks {
-		n := g.Nodes[id]
-		p.errs = append(p.errs, graph.IndexError(n.Op, n.Ints, g.Nodes[n.In[0]].Shape))
+	for _, ids := range fused.Checks {
+		if n := g.Nodes[ids[0]]; n.Op == graph.OpCustom {
+			p.errs = append(p.errs, userkernel.IndexError{Kernel: n.Call.Kernel})
+		} else {
+			p.errs = append(p.errs, graph.IndexError(n.Op, n.Ints, g.Nodes[n.In[0]].Shape))
+		}
 	}
 	checks := fused.Checks
 	p.sources = sync.OnceValue(func() []sources { return findSources(g, checks, p.errs) })
@@ -138,7 +151,7 @@ func lower(g *dag.Graph, d *device.Device) (*Plan, []fusion.Launch, error) {
 	return p, l.Launches, nil
 }
 
-func findSources(g *dag.Graph, checks []int, errs []error) []sources {
+func findSources(g *dag.Graph, checks [][]int, errs []error) []sources {
 	all := make([]sources, len(g.Outputs))
 	for i, out := range g.Outputs {
 		needed := g.Needs(out)
@@ -150,10 +163,11 @@ func findSources(g *dag.Graph, checks []int, errs []error) []sources {
 		// The earliest op comes first, but a full cache before all: it also explains why a position is
 		// past the end of a table.
 		var others []int
-		for flag, id := range slices.Backward(checks) {
-			if needed[id] && errors.Is(errs[flag], graph.ErrCacheFull) {
+		for flag, ids := range slices.Backward(checks) {
+			depends := slices.ContainsFunc(ids, func(id int) bool { return needed[id] })
+			if depends && errors.Is(errs[flag], graph.ErrCacheFull) {
 				all[i].flags = append(all[i].flags, flag)
-			} else if needed[id] {
+			} else if depends {
 				others = append(others, flag)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/fusion"
+	"github.com/weft/weft/internal/userkernel"
 )
 
 // Report describes a plan.
@@ -18,7 +19,7 @@ type Report struct {
 
 // Step describes one fused group.
 type Step struct {
-	Kind          string // "map", "rows", or the anchor's op
+	Kind          string // "map", "rows", "custom", or the anchor's op
 	Domain        string
 	Ops           []string
 	Kernels       []string
@@ -50,6 +51,20 @@ func describe(g *fusion.Group, launches []fusion.Launch) Step {
 		}
 	}
 	s.Read, s.Written = traffic(g)
+	return s
+}
+
+// describeCustom takes a user's kernel to read or write each slice once.
+func describeCustom(call *userkernel.Call, c *fusion.Custom, launches []fusion.Launch) Step {
+	s := describe(new(fusion.Group), launches)
+	s.Kind, s.Domain, s.Ops = graph.OpCustom.String(), graph.Shape(c.Sizes.Grid[:]).String(), []string{call.Name}
+	for i, p := range call.Params {
+		if bytes := c.Sizes.Lens[i] * p.Type.Size(); call.Written[i] {
+			s.Written += bytes
+		} else {
+			s.Read += bytes
+		}
+	}
 	return s
 }
 

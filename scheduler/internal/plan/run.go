@@ -95,7 +95,7 @@ func (p *Plan) runPinned(ctx context.Context, f *Frame, faulty bool) error {
 	for _, s := range p.arena.slots {
 		f.memory[s.buffer] = blocks[s.block].Memory.Slice(s.offset, s.size)
 	}
-	if err := p.device.Replay(ctx, &p.work, f.memory, f.Scalars); err != nil {
+	if err := p.work.run(ctx, p.device, f.memory, f.Scalars); err != nil {
 		return err
 	}
 	if faulty {
