@@ -16,11 +16,16 @@ type Divisor struct {
 
 // NewDivisor prepares to divide by n. With 32-bit indices that takes a multiplication and a shift.
 func NewDivisor(k *fusion.Kernel, n int) Divisor {
-	d := Divisor{N: k.Size(n)}
-	if k.IndexType == ir.I32 {
-		shift := bits.Len(uint(n - 1))
-		d.magic = k.Argument(ir.U32, (1<<shift-uint64(n))<<32/uint64(n)+1)
-		d.shift = k.Argument(ir.U32, uint64(shift))
+	return DivisorOf(k.IndexType, func(t ir.Type, of func(int) int) *ir.Value { return k.Argument(t, uint64(of(n))) })
+}
+
+// DivisorOf is NewDivisor for a number that is not known yet. argument passes a function of it to the kernel.
+func DivisorOf(index ir.Type, argument func(t ir.Type, of func(n int) int) *ir.Value) Divisor {
+	d := Divisor{N: argument(index, func(n int) int { return n })}
+	if index == ir.I32 {
+		shift := func(n int) int { return bits.Len(uint(n - 1)) }
+		d.magic = argument(ir.U32, func(n int) int { return int((1<<shift(n)-uint64(n))<<32/uint64(n) + 1) })
+		d.shift = argument(ir.U32, shift)
 	}
 	return d
 }

@@ -1,4 +1,4 @@
 package program
 
 // Seal appends a checksum, and Integer applies an operation on integers.
-var Seal, Integer = seal, integer
+var Seal, Integer = seal, (*Expr).Fold

@@ -59,7 +59,7 @@ func (p *Program) ArrayLens(constants []uint64, threads [3]int) ([]int, error) {
 		for i, arg := range e.Args {
 			args[i] = value(arg)
 		}
-		return integer(e, args[0], args[1], args[2])
+		return e.Fold(args[0], args[1], args[2])
 	}
 	lens := make([]int, len(p.Arrays))
 	for i, a := range p.Arrays {
@@ -72,8 +72,8 @@ func (p *Program) ArrayLens(constants []uint64, threads [3]int) ([]int, error) {
 	return lens, nil
 }
 
-// integer applies an operation on integers or bools to the bits of its arguments.
-func integer(e *Expr, x, y, z uint64) uint64 {
+// Fold applies an operation on integers or bools, from Convert on, to the bits of its arguments.
+func (e *Expr) Fold(x, y, z uint64) uint64 {
 	signed := e.Args[0].Type.IsSigned()
 	less := x < y
 	if signed {

@@ -14,6 +14,7 @@ import (
 	"github.com/weft/weft/internal/ints"
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/internal/product"
+	"github.com/weft/weft/kernels/internal/simt"
 )
 
 // Limits is what the templates need to know of a device.
@@ -43,7 +44,7 @@ func Lower(g *fusion.Group, l *fusion.Lowering, limits Limits) error {
 		return fmt.Errorf("portable: no kernel fits a device with the limits %+v", limits)
 	}
 	if g.Custom != nil {
-		return fmt.Errorf("portable: there is no template for the custom kernel %s", g.Custom.Program.Name)
+		return simt.Lower(g.Custom, l, simt.Limits(limits))
 	}
 	// The threads of a workgroup must be able to swap one vector each.
 	limits.MaxThreads = floorPow2(min(limits.MaxThreads, limits.SharedBytes/vectorBytes, 1024))

@@ -88,9 +88,15 @@ func (e *emitter) advance(m *ir.Memory, address reg, index *ir.Value, lane int) 
 		return e.def(b32, "mad.lo.s32", e.convert(dtype.Int32, index.Type.Elem, i), size, address)
 	case index.Type.Elem == dtype.Int32:
 		return e.def(b64, "mad.wide.s32", i, size, address)
+	case widened(index):
+		return e.advance(m, address, index.Args[0], lane)
+	case index.Op == ir.OpAdd && widened(index.Args[1]): // one instruction from an address that the assembler may have
+		return e.advance(m, e.advance(m, address, index.Args[0], lane), index.Args[1], lane)
 	}
 	return e.def(b64, "mad.lo.s64", i, size, address)
 }
+
+func widened(v *ir.Value) bool { return v.Op == ir.OpConvert && v.Args[0].Type.Elem == dtype.Int32 }
 
 // address returns the operand for base + bytes, whose immediate part has 32 bits.
 func (e *emitter) address(m *ir.Memory, base reg, bytes int64) string {
