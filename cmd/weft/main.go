@@ -1,10 +1,12 @@
-// Weft lists devices and kernels, runs a kernel or a model on files, describes files, and tests or tunes a device.
+// Weft lists devices and kernels, runs a kernel or a model on files, describes files, compiles
+// kernels that are written in Go, and tests or tunes a device.
 //
 //	weft devices [-v]
 //	weft kernels
 //	weft op NAME INPUT... [key=value ...] -o OUT [--device D]
 //	weft run MODEL.onnx NAME=INPUT... -o OUT [--device D]
 //	weft info FILE...
+//	weft gen [-check] [PACKAGE ...]
 //	weft selftest [--device D] [PATTERN]
 //	weft tune [--device D] [--tf32] [PROBLEM ...]
 //
@@ -42,6 +44,7 @@ var commands = []command{
 	{"op", " NAME INPUT... [key=value ...] -o OUT [--device D]", "Run a kernel on files", opDetails(), declareOp},
 	{"run", " MODEL.onnx NAME=INPUT... -o OUT [--device D]", "Run an ONNX model on files", runDetails, declareRun},
 	{"info", " FILE...", "Describe a model, a tensor file or a media file", infoDetails(), declareInfo},
+	{"gen", " [-check] [PACKAGE ...]", "Compile the kernels that are written in Go", genDetails, declareGen},
 	{"selftest", " [--device D] [PATTERN]", "Run the conformance suite on a device", selftestDetails, declareSelftest},
 	{"tune", " [--device D] [--tf32] [PROBLEM ...]", "Find the fastest kernels for a device, and store the choice", tuneDetails, declareTune},
 }
