@@ -2,7 +2,7 @@
 // feature of the language. No result depends on the order of threads, or on the size of a subgroup.
 package gokernels
 
-//go:generate go run github.com/weft/weft/cmd/weft gen
+//go:generate go run github.com/weft/weft/cmd/weft/internal/bootstrap
 
 import (
 	"math"
