@@ -46,6 +46,12 @@ func (l launch) lower(d driver.Device, slices [][]int64) (*fusion.Lowering, erro
 // run returns the fault.
 func (l launch) run(t *testing.T, d driver.Device, slices ...[]int64) int {
 	t.Helper()
+	run, _ := l.compile(t, d, slices...)
+	return run()
+}
+
+func (l launch) compile(t *testing.T, d driver.Device, slices ...[]int64) (run func() int, kernel *ir.Kernel) {
+	t.Helper()
 	require.NoError(t, program.Verify(l.Program))
 	lowering, err := l.lower(d, slices)
 	require.NoError(t, err)
@@ -58,9 +64,11 @@ func (l launch) run(t *testing.T, d driver.Device, slices ...[]int64) int {
 	for _, s := range slices {
 		memory = append(memory, driver.Memory{Host: dtype.Bytes(s)})
 	}
-	fault := []int32{0}
-	require.NoError(t, d.Run(t.Context(), []driver.Call{call}, append(memory, driver.Memory{Host: dtype.Bytes(fault)}), nil), "%v", l.Program)
-	return int(fault[0])
+	return func() int {
+		fault := []int32{0}
+		require.NoError(t, d.Run(t.Context(), []driver.Call{call}, append(memory, driver.Memory{Host: dtype.Bytes(fault)}), nil), "%v", l.Program)
+		return int(fault[0])
+	}, call.Kernel
 }
 
 // newProgram returns a program of two slices, out and in.

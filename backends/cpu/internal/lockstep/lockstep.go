@@ -26,7 +26,7 @@ const (
 	maxScratch = 256 << 20
 )
 
-// SubgroupSize returns the lanes of a vector: as many ints as fit in a register.
+// SubgroupSize returns the threads in a subgroup: as many as a register has room for ints.
 func SubgroupSize(t target.Target) int { return t.VectorBytes / 8 }
 
 // Lower adds the launch of a user's kernel.
@@ -40,11 +40,43 @@ func Lower(c *fusion.Custom, l *fusion.Lowering, t target.Target) error {
 	}
 	steps, locals := splitPhases(p)
 	findLiveness(steps)
-	b := &block{
-		shapes: findShapes(p, steps, newLayout(c.Threads, lanes, p.UsesSubgroups())),
-		k:      l.Kernel("custom", 1, ir.I64), custom: c, types: locals, phased: slices.ContainsFunc(steps, syncs),
-		kept: map[int]*ir.Memory{}, tileLanes: min(t.VectorBytes/4, program.TileSide),
+	build := func(c *fusion.Custom, l *fusion.Lowering, lanes int) error {
+		b := &block{
+			shapes: findShapes(p, steps, newLayout(c.Threads, lanes, p.UsesSubgroups())),
+			k:      l.Kernel("custom", 1, ir.I64), custom: c, target: t, types: locals, kept: map[int]*ir.Memory{},
+			phased: slices.ContainsFunc(steps, syncs), doubled: lanes > SubgroupSize(t),
+		}
+		return b.launch(steps)
 	}
+	if !p.UsesSubgroups() && c.Threads[0] > lanes {
+		var trial fusion.Lowering // whether 32-bit lanes are enough shows only in the finished kernel
+		if build(new(*c), &trial, 2*lanes) == nil && fitsRegisters(trial.Launches[0].Kernel, t.VectorBytes) {
+			lanes *= 2
+		}
+	}
+	return build(c, l, lanes)
+}
+
+// block builds the code of one block.
+type block struct {
+	*shapes
+	k       *fusion.Kernel
+	custom  *fusion.Custom
+	target  target.Target
+	types   []dtype.DType // of the locals
+	doubled bool          // a vector has twice the lanes of a subgroup
+	phased  bool          // it has a barrier, so its vectors take turns and each needs its own scratch
+
+	grid, at [3]*ir.Value // the grid's size, and this block's place in it
+	fault    *ir.Var      // the task's; nil if indices are not checked
+	memories []memory
+	tiles    []*ir.Memory
+	kept     map[int]*ir.Memory // the locals that outlive a phase
+
+	scratchBytes int64
+}
+
+func (b *block) launch(steps []*step) error {
 	if err := b.declare(); err != nil {
 		return err
 	}
@@ -53,26 +85,8 @@ func Lower(c *fusion.Custom, l *fusion.Lowering, t target.Target) error {
 	if b.scratchBytes > maxScratch {
 		return fmt.Errorf("cpu: a block that needs %d bytes, more than %d, is %w", b.scratchBytes, maxScratch, driver.ErrUnsupported)
 	}
-	c.Launch(b.k, func(s fusion.Sizes) int { return ceilDiv(s.Blocks(), share(s)) })
+	b.custom.Launch(b.k, func(s fusion.Sizes) int { return ceilDiv(s.Blocks(), share(s)) })
 	return nil
-}
-
-// block builds the code of one block.
-type block struct {
-	*shapes
-	k      *fusion.Kernel
-	custom *fusion.Custom
-	types  []dtype.DType // of the locals
-	phased bool          // it has a barrier, so its vectors take turns and each needs its own scratch
-
-	grid, at  [3]*ir.Value // the grid's size, and this block's place in it
-	fault     *ir.Var      // the task's; nil if indices are not checked
-	memories  []memory
-	tiles     []*ir.Memory
-	tileLanes int
-	kept      map[int]*ir.Memory // the locals that outlive a phase
-
-	scratchBytes int64
 }
 
 // scratch adds n elements for each of some owners.

@@ -79,7 +79,7 @@ func (v *vector) locate(m memory, index value, lanes *ir.Value) ir.Place {
 // others. It may emit use on each side of a branch.
 func (v *vector) access(m memory, index value, place int, use func(ir.Place)) {
 	unchecked := func() { use(v.locate(m, index, v.active)) }
-	byLanes := func() { use(v.locate(m, index, v.check(place, below(v.spread(index), m.length)))) }
+	byLanes := func() { use(v.locate(m, index, v.check(place, v.inRange(index, m.length)))) }
 	switch {
 	case v.fault == nil:
 		unchecked()
@@ -132,10 +132,12 @@ func (v *vector) load(e *program.Expr, index value, result shape) *ir.Value {
 
 func (v *vector) store(s *step) {
 	m, index, x := v.memories[s.Memory], v.eval(s.Args[0]), v.eval(s.Args[1])
-	if index.shape == uniform && x.shape != uniform && !m.private {
-		index = value{v.spread(index), varying}
-	}
-	v.access(m, index, s.Place, func(at ir.Place) { at.Store(v.operand(x)) })
+	v.access(m, index, s.Place, func(at ir.Place) {
+		if index.shape == uniform && x.shape != uniform && !m.private { // often only one lane is running
+			at = at.Offsets(v.iota().Like(0)).Masked(v.active)
+		}
+		at.Store(v.operand(x))
+	})
 }
 
 func (v *vector) clear(array int) {

@@ -29,14 +29,16 @@ func (v *vector) tile(s *step) {
 	})
 }
 
+func (v *vector) tileLanes() int { return min(v.target.VectorBytes/4, side) }
+
 func (v *vector) alongRow(visit func(column int)) {
-	for column := 0; column < side; column += v.tileLanes {
+	for column := 0; column < side; column += v.tileLanes() {
 		visit(column)
 	}
 }
 
 func (v *vector) inTile(tile int, row *ir.Value, column int) ir.Place {
-	return v.tiles[tile].At(v.own(v.k.Int(tileLen)).Add(row.Mul(side)).Add(column)).Lanes(v.tileLanes)
+	return v.tiles[tile].At(v.own(v.k.Int(tileLen)).Add(row.Mul(side)).Add(column)).Lanes(v.tileLanes())
 }
 
 // moveRow loads or stores one row of a tile, which in memory starts at first.
@@ -48,7 +50,7 @@ func (v *vector) moveRow(s *step, row, first *ir.Value) {
 	}
 	v.k.IfElse(ok, func() {
 		v.alongRow(func(column int) {
-			from, to := m.At(first.Add(column)).Lanes(v.tileLanes), v.inTile(s.Tiles[0], row, column)
+			from, to := m.At(first.Add(column)).Lanes(v.tileLanes()), v.inTile(s.Tiles[0], row, column)
 			if s.Kind == program.TileStore {
 				from, to = to, from
 			}

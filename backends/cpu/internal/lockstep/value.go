@@ -67,6 +67,11 @@ func (v *vector) eval(e *program.Expr) value {
 	case e.Op == program.Within:
 		return value{v.within(e.Place, v.operand(args[0]), v.operand(args[1])), result}
 	}
+	if v.doubled {
+		if x := v.narrowly(e, args); x != nil {
+			return value{x, result}
+		}
+	}
 	operands := make([]*ir.Value, len(args))
 	for i, arg := range args {
 		if operands[i] = arg.Value; result == varying {
@@ -102,7 +107,7 @@ func (v *vector) leaf(e *program.Expr) *ir.Value {
 	case program.GridSize:
 		return v.grid[i]
 	case program.SubgroupSize:
-		return k.Int(v.lanes)
+		return k.Int(SubgroupSize(v.target))
 	}
 	return k.Bits(ir.TypeOf(e.Type), e.Imm)
 }
