@@ -15,7 +15,7 @@ var ErrStale = errors.New("the generated file is stale")
 
 // Source is a file that a kernel was generated from.
 type Source struct {
-	File    string   // its base name
+	File    string   // its path from the generated file's folder, with slashes
 	Digests []string // of the declarations in it that the kernel uses
 }
 
@@ -26,7 +26,7 @@ func checkSources(generated string, sources []Source) error {
 		return nil
 	}
 	for _, source := range sources {
-		path := filepath.Join(filepath.Dir(generated), filepath.Base(source.File))
+		path := filepath.Join(filepath.Dir(generated), filepath.FromSlash(source.File))
 		declarations, ok := builtFrom(path)
 		gone := func(digest string) bool {
 			return !slices.ContainsFunc(declarations, func(d fingerprint.Declaration) bool { return d.Digest == digest })

@@ -139,8 +139,8 @@ var elementKinds = []types.BasicKind{
 	types.Uint8, types.Uint16, types.Uint32, types.Uint64, types.Float32, types.Float64,
 }
 
-// IsElement reports whether a tensor can hold a t.
-func IsElement(t types.Type) bool {
+// isElement reports whether a tensor can hold a t.
+func isElement(t types.Type) bool {
 	basic, ok := types.Unalias(t).(*types.Basic)
 	return ok && slices.Contains(elementKinds, basic.Kind()) || isHalf(builtIn[fullName(t)].dtype)
 }
@@ -162,7 +162,7 @@ func choices(constraint types.Type) (all []types.Type) {
 				addNamed(term.Type())
 			}
 		default:
-			if IsElement(t) && !slices.ContainsFunc(all, func(other types.Type) bool { return types.Identical(t, other) }) {
+			if isElement(t) && !slices.ContainsFunc(all, func(other types.Type) bool { return types.Identical(t, other) }) {
 				all = append(all, types.Unalias(t))
 			}
 		}
@@ -209,7 +209,7 @@ func (c *compiler) parameter(param *types.Var, constant bool) *value {
 	v := &value{shape: s, x: &program.Expr{Op: program.Argument, Type: s.dtype, Imm: uint64(number)}}
 	switch slice, isSlice := param.Type().Underlying().(*types.Slice); {
 	case isSlice:
-		if _, generic := slice.Elem().(*types.TypeParam); !generic && !IsElement(slice.Elem()) {
+		if _, generic := slice.Elem().(*types.TypeParam); !generic && !isElement(slice.Elem()) {
 			c.refuse("a slice parameter's elements must be of a tensor's element type, and %s is not one", spell(slice.Elem()))
 		}
 		n := &program.Expr{Op: program.Len, Type: dtype.Int64, Imm: uint64(number)}

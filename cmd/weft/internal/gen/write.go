@@ -40,7 +40,6 @@ type launcher struct {
 type parameter struct {
 	Name, Type string // of its elements, if it is a slice
 	Slice      bool
-	Plain      string // its value as package custom takes it
 }
 
 type instance struct{ TypeArgs, Program string }
@@ -189,14 +188,6 @@ func (w *writer) parameter(param *types.Var, taken map[string]bool) parameter {
 		taken[name] = true // the launcher may need what it would hide
 	}
 	p.Name = unused(name, taken)
-	p.Plain = p.Name
-	if basic, ok := t.Underlying().(*types.Basic); ok && !compile.IsElement(t) {
-		plain := basic.Name()
-		if basic.Kind() == types.Uint {
-			plain = "uint64"
-		}
-		p.Plain = plain + "(" + p.Name + ")"
-	}
 	return p
 }
 
