@@ -35,6 +35,20 @@ func TestVerifyRejects(t *testing.T) {
 			m.At(0).Atomic(AtomicOr, x)
 			return x
 		},
+		"an atomic on bytes":    func(_ *Builder, m *Memory, _ *Value) *Value { return m.As(dtype.Int8).At(0).Atomic(AtomicAdd, 1) },
+		"a vector atomic":       func(_ *Builder, m *Memory, x *Value) *Value { return m.At(0).Lanes(2).Atomic(AtomicAdd, x) },
+		"a shuffle among three": func(_ *Builder, _ *Memory, x *Value) *Value { return x.ShuffleFrom(0, 3) },
+		"a condition after its loop": func(b *Builder, m *Memory, x *Value) (cond *Value) {
+			b.While(func() *Value {
+				cond = m.At(0).Load().Lt(x)
+				return cond
+			}, func() {})
+			return cond
+		},
+		"a test outside a loop": func(b *Builder, _ *Memory, x *Value) *Value {
+			b.emit(OpTest, Type{}, 0, x.Lt(0))
+			return x
+		},
 		"a vector condition": func(b *Builder, _ *Memory, x *Value) *Value {
 			b.If(x.Splat(2).Lt(0), b.Barrier)
 			return x
@@ -94,22 +108,26 @@ func TestKeySeesEveryDifference(t *testing.T) {
 	original := example().Key()
 	assert.Equal(t, original, example().Key())
 	for name, change := range map[string]func(k *Kernel){
-		"name":         func(k *Kernel) { k.Name = "other" },
-		"threads":      func(k *Kernel) { k.Threads++ },
-		"shared bytes": func(k *Kernel) { k.SharedBytes++ },
-		"parameter":    func(k *Kernel) { k.Params[1].Type = I64 },
-		"element":      func(k *Kernel) { k.Params[0].Memory.Elem = dtype.BFloat16 },
-		"op":           func(k *Kernel) { first(k, OpEq).Op = OpNe },
-		"argument":     func(k *Kernel) { first(k, OpEq).Args[1] = first(k, OpParam) },
-		"lanes":        func(k *Kernel) { first(k, OpConst).Type.Lanes++ },
-		"constant":     func(k *Kernel) { first(k, OpConst).Imm++ },
-		"pattern":      func(k *Kernel) { first(k, OpShuffle).Pattern[0]++ },
-		"variable":     func(k *Kernel) { first(k, OpGet).Var = &Var{ID: 1} },
-		"displacement": func(k *Kernel) { first(k, OpLoad).Access.Disp++ },
-		"aligned":      func(k *Kernel) { first(k, OpLoad).Access.Aligned = true },
-		"streaming":    func(k *Kernel) { first(k, OpLoad).Access.Streaming = true },
-		"space":        func(k *Kernel) { first(k, OpStore).Access.Memory.Shared = false },
-		"else":         func(k *Kernel) { first(k, OpIf).Else = nil },
+		"name":          func(k *Kernel) { k.Name = "other" },
+		"threads":       func(k *Kernel) { k.Threads++ },
+		"shared bytes":  func(k *Kernel) { k.SharedBytes++ },
+		"private bytes": func(k *Kernel) { k.PrivateBytes++ },
+		"aliased":       func(k *Kernel) { k.Aliased = true },
+		"private":       func(k *Kernel) { first(k, OpLoad).Access.Memory.Private = true },
+		"barrier":       func(k *Kernel) { first(k, OpBarrier).Imm = 1 },
+		"parameter":     func(k *Kernel) { k.Params[1].Type = I64 },
+		"element":       func(k *Kernel) { k.Params[0].Memory.Elem = dtype.BFloat16 },
+		"op":            func(k *Kernel) { first(k, OpEq).Op = OpNe },
+		"argument":      func(k *Kernel) { first(k, OpEq).Args[1] = first(k, OpParam) },
+		"lanes":         func(k *Kernel) { first(k, OpConst).Type.Lanes++ },
+		"constant":      func(k *Kernel) { first(k, OpConst).Imm++ },
+		"pattern":       func(k *Kernel) { first(k, OpShuffle).Pattern[0]++ },
+		"variable":      func(k *Kernel) { first(k, OpGet).Var = &Var{ID: 1} },
+		"displacement":  func(k *Kernel) { first(k, OpLoad).Access.Disp++ },
+		"aligned":       func(k *Kernel) { first(k, OpLoad).Access.Aligned = true },
+		"streaming":     func(k *Kernel) { first(k, OpLoad).Access.Streaming = true },
+		"space":         func(k *Kernel) { first(k, OpStore).Access.Memory.Shared = false },
+		"else":          func(k *Kernel) { first(k, OpIf).Else = nil },
 	} {
 		k := example()
 		change(k)

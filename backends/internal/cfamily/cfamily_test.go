@@ -70,6 +70,16 @@ func TestWhatADeviceLacksIsNamed(t *testing.T) {
 	}
 }
 
+func TestOverlappingBuffersAreNotRestricted(t *testing.T) {
+	source, err := cfamily.Print(kernel(func(b *ir.Builder) {
+		b.MayAlias()
+		b.Buffer(dtype.Int32).At(0).Store(b.Buffer(dtype.Float32).At(0).Load().Convert(dtype.Int32))
+	}), cfamily.OpenCL(cfamily.Features{}))
+	require.NoError(t, err)
+	assert.NotRegexp(t, "restrict|const", source)
+	assert.Contains(t, source, "(global any_float *)p1")
+}
+
 func TestAnotherTargetsInstructionIsAnError(t *testing.T) {
 	_, err := cfamily.Print(kernel(func(b *ir.Builder) {
 		m := b.Buffer(dtype.Uint64)
@@ -102,4 +112,10 @@ func TestShufflesNeedAnExtensionAndASize(t *testing.T) {
 	assert.Equal(t, "-w -cl-std=CL2.0 -cl-fp32-correctly-rounded-divide-sqrt", d.Options)
 	assert.NotContains(t, source, "intel")
 	assert.Contains(t, source, "= sub_group_shuffle_xor(")
+
+	source, err = cfamily.Print(kernel(func(b *ir.Builder) {
+		b.Buffer(dtype.Int32).At(0).Store(b.Thread().ShuffleFrom(3, 64))
+	}), d)
+	require.NoError(t, err)
+	assert.Regexp(t, `= sub_group_shuffle\(v0, v\d+ & 63u\)`, source)
 }

@@ -1,9 +1,11 @@
 package interp
 
 import (
+	"fmt"
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"testing"
 
@@ -144,6 +146,52 @@ func TestAtomicsAcrossConcurrentGroups(t *testing.T) {
 	assert.Equal(t, []int32{2800, 99}, got)
 }
 
+func TestFloatMinAndMaxAreGos(t *testing.T) {
+	values := []float64{0, math.Copysign(0, -1), 1, -1, 5e-324, -5e-324, math.Inf(1), math.Inf(-1), math.NaN(), -math.NaN()}
+	for _, old := range values {
+		for _, x := range values {
+			b := ir.NewBuilder("test", 1)
+			m := b.Buffer(dtype.Float64)
+			m.At(0).Atomic(ir.AtomicMin, m.At(2).Load())
+			m.At(2).Store(m.At(1).Atomic(ir.AtomicMax, m.At(2).Load()))
+			got := []float64{old, old, x}
+			require.NoError(t, run(t, b, buffer(got)))
+			assert.Equal(t, fmt.Sprint([]float64{min(old, x), max(old, x), old}), fmt.Sprint(got))
+		}
+	}
+}
+
+func TestAtomicsGiveTheOldValue(t *testing.T) {
+	b := ir.NewBuilder("test", 1)
+	m := b.Buffer(dtype.Int32)
+	for op := ir.AtomicAdd; op <= ir.AtomicSwap; op++ {
+		m.At(1 + int(op)).Store(m.At(0).Atomic(op, []int{5, -3, 14, 7, 9, 3, 20}[op]))
+	}
+	m.At(8).Store(m.At(0).CompareAndSwap(19, 1))
+	m.At(9).Store(m.At(0).CompareAndSwap(20, 2))
+	m.At(10).Store(m.At(0).Masked(b.Group().Ne(0)).Atomic(ir.AtomicAdd, 1))
+	got := slices.Repeat([]int32{1}, 11)
+	require.NoError(t, run(t, b, buffer(got)))
+	assert.Equal(t, []int32{2, 1, 6, -3, 14, 6, 15, 12, 20, 20, 0}, got)
+}
+
+// Each thread counts the steps of a Collatz sequence in an array of its own, and gives that to the one before.
+func TestThreadsLeaveAWhileLoopApart(t *testing.T) {
+	b := ir.NewBuilder("test", 4)
+	place, steps := b.Buffer(dtype.Int32).At(b.Thread()), b.Private(dtype.Int32, 1).At(0)
+	n := b.Var(place.Load())
+	steps.Store(0)
+	b.While(func() *ir.Value { return n.Get().Ne(1) }, func() {
+		x := n.Get()
+		n.Set(x.And(1).Eq(0).Select(x.Shr(1), x.Mul(3).Add(1)))
+		steps.Atomic(ir.AtomicAdd, 1)
+	})
+	place.Store(steps.Load().ShuffleFrom(b.Thread().Add(1), 4))
+	got := []int32{1, 27, 6, 2}
+	require.NoError(t, run(t, b, buffer(got)))
+	assert.Equal(t, []int32{111, 8, 1, 0}, got)
+}
+
 func TestUndefinedBehaviourIsAnError(t *testing.T) {
 	type memory = *ir.Memory
 	for _, c := range []struct {
@@ -153,6 +201,7 @@ func TestUndefinedBehaviourIsAnError(t *testing.T) {
 		{"out of bounds", func(_ *ir.Builder, me *ir.Value, g, _ memory) { g.At(me.Add(3)).Lanes(3).Store(0) }},
 		{"out of bounds", func(_ *ir.Builder, me *ir.Value, g, _ memory) { g.At(me.Sub(1)).Store(0) }},
 		{"out of bounds", func(_ *ir.Builder, me *ir.Value, _, s memory) { s.At(me.Add(1)).Store(0) }},
+		{"out of bounds", func(b *ir.Builder, me *ir.Value, _, _ memory) { b.Private(dtype.Int32, 3).At(me).Store(0) }},
 		{"not aligned", func(_ *ir.Builder, me *ir.Value, g, _ memory) { g.At(me).Lanes(2).Aligned(true).Store(0) }},
 		{"reach a barrier", func(b *ir.Builder, me *ir.Value, _, _ memory) { b.If(me.Lt(3), b.Barrier) }},
 		{"only part of the subgroup", func(b *ir.Builder, me *ir.Value, g, _ memory) {

@@ -123,3 +123,39 @@ func TestStructuresAndClustersAreDeclared(t *testing.T) {
 		assert.Contains(t, module.Source, text)
 	}
 }
+
+func TestOverlappingBuffersAreReadCoherently(t *testing.T) {
+	assert.NotContains(t, source(t, 90, dtype.Float32, func(in, out *ir.Memory, i *ir.Value) {
+		i.Builder().MayAlias()
+		out.At(i).Store(in.At(i).Load())
+	}), ".nc")
+}
+
+func TestMatricesAssemble(t *testing.T) {
+	product := func(byColumns ...bool) *ir.Kernel {
+		b, shape := ir.NewBuilder("product", 64), ptx.Matrices(70)[0]
+		factors, sums := b.Shared(dtype.Float16, 512), b.Shared(dtype.Float32, 512).At(b.Thread().Shr(5).Mul(256))
+		left, right, sum := b.Matrix(shape, ir.Left), b.Matrix(shape, ir.Right), b.Matrix(shape, ir.Sum)
+		sum.Fill(1)
+		for _, columns := range byColumns {
+			left.Load(factors.At(0), 16, columns)
+			right.Load(factors.At(256), b.Param(ir.I32), !columns)
+			sum.Store(sums, 16, columns)
+			sum.Load(sums, 16, !columns)
+			sum.AddProduct(left, right)
+		}
+		sum.Store(sums, 16, false)
+		return b.Finish()
+	}
+	assert.Empty(t, ptx.Matrices(61))
+	_, err := ptx.Emit(61, product(false))
+	require.ErrorContains(t, err, "sm_61 lacks matrices")
+	_, err = ptx.Emit(75, product(false, true))
+	require.ErrorContains(t, err, "both by rows and by columns")
+	for _, arch := range []ptx.Arch{75, 90} {
+		module, err := ptx.Emit(arch, product(false), product(true))
+		require.NoError(t, err)
+		assert.Contains(t, module.Source, "wmma.mma.sync.aligned.col.row.m16n16k16.f32.f32")
+		ptxas.Find(t).Assemble(t, arch, module)
+	}
+}

@@ -24,6 +24,7 @@ func TestMatricesAreValid(t *testing.T) {
 	sum.AddProduct(left, right)
 	sum.Store(shared.As(dtype.Float32).At(128), 8, false)
 	b.Barrier()
+	b.FullBarrier()
 	out.At(0).Atomic(ir.AtomicAdd, shared.As(dtype.Int32).At(b.Thread().Add(128)).Load())
 	k := b.Finish()
 	assert.NoError(t, ir.Verify(k))
