@@ -117,5 +117,5 @@ func TestShufflesNeedAnExtensionAndASize(t *testing.T) {
 		b.Buffer(dtype.Int32).At(0).Store(b.Thread().ShuffleFrom(3, 64))
 	}), d)
 	require.NoError(t, err)
-	assert.Regexp(t, `= sub_group_shuffle\(v0, v\d+ & 63u\)`, source)
+	assert.Regexp(t, `= sub_group_shuffle\(v\d+, v\d+ & 63u\)`, source)
 }
