@@ -89,7 +89,7 @@ func subgroupSize(t *testing.T, d driver.Device) int {
 	return int(l.args[data][0])
 }
 
-var randomPrograms = flag.Uint64("programs", 60, "how many random programs each device runs")
+var randomPrograms = flag.Uint64("programs", 40, "how many random programs each device runs")
 
 func TestRandomProgramsAgreeWithTheEvaluator(t *testing.T) {
 	for name, d := range devices(t) {

@@ -21,23 +21,15 @@ const (
 type Uniformity struct {
 	exprs   map[*Expr]Spread
 	control map[*Stmt]Spread
-	locals  []Spread
 }
 
 // Uniformity analyses p for blocks of the given size, on a device with that many threads in a subgroup.
 func (p *Program) Uniformity(threads [3]int, subgroup int) *Uniformity {
-	u := &Uniformity{map[*Expr]Spread{}, map[*Stmt]Spread{}, make([]Spread, len(p.Locals))}
-	p.analyse(threads, subgroup, u)
-	return u
+	return &p.analyse(threads, subgroup).Uniformity
 }
 
-// Of returns which of the threads that evaluate e together get the same value. That of a Local is the
-// local's. No expression is more uniform than its arguments, except a Div that gives a subgroup's number.
+// Of returns which of the threads that evaluate e together get the same value.
 func (u *Uniformity) Of(e *Expr) Spread { return u.exprs[e] }
-
-// Local returns which threads can share one copy of a local. It may be set while some of them wait,
-// but those then set it again before they read it.
-func (u *Uniformity) Local(i int) Spread { return u.locals[i] }
 
 // Control returns which threads reach s all together or not at all. s points into the program.
 func (u *Uniformity) Control(s *Stmt) Spread { return u.control[s] }
@@ -81,14 +73,10 @@ func (p *Program) CheckBlock(threads [3]int, subgroup int) error {
 	if n := threads[0] * threads[1] * threads[2]; n%subgroup != 0 {
 		return fmt.Errorf("a block of %d threads is not a whole number of subgroups of %d", n, subgroup)
 	}
-	if err := p.checkDivergence(threads, subgroup); err != nil {
+	if err := p.analyse(threads, subgroup).err; err != nil {
 		return fmt.Errorf("%w, as the block is %d wide and a subgroup has %d threads", err, threads[0], subgroup)
 	}
 	return nil
-}
-
-func (p *Program) checkDivergence(threads [3]int, subgroup int) error {
-	return p.analyse(threads, subgroup, nil)
 }
 
 // fact is what is known of a value.
@@ -146,10 +134,10 @@ type region struct {
 // analysis follows a program's flow, in passes, until its loops teach it nothing new. It takes a Leave
 // to be optional, which spares it from knowing what is unreachable.
 type analysis struct {
+	Uniformity
 	p        *Program
 	threads  [3]int
 	subgroup int
-	result   *Uniformity // if set, a local has one spread throughout; otherwise each use has its own
 
 	regions map[*Stmt]*region
 	open    []*region
@@ -160,9 +148,10 @@ type analysis struct {
 	err     error
 }
 
-func (p *Program) analyse(threads [3]int, subgroup int, result *Uniformity) error {
+func (p *Program) analyse(threads [3]int, subgroup int) *analysis {
 	a := &analysis{
-		p: p, threads: threads, subgroup: max(subgroup, 1), result: result, changed: true,
+		Uniformity: Uniformity{map[*Expr]Spread{}, map[*Stmt]Spread{}},
+		p:          p, threads: threads, subgroup: max(subgroup, 1), changed: true,
 		regions: map[*Stmt]*region{}, locals: make([]fact, len(p.Locals)), setAt: make([]int, len(p.Locals)),
 	}
 	a.findRegions(p.Body)
@@ -171,7 +160,7 @@ func (p *Program) analyse(threads [3]int, subgroup int, result *Uniformity) erro
 		clear(a.locals)
 		a.stmts(p.Body)
 	}
-	return a.err
+	return a
 }
 
 // findRegions returns the locals that body sets.
@@ -206,7 +195,7 @@ func (a *analysis) expr(e *Expr) fact {
 	}
 	switch {
 	case e.Op == Local:
-		f = a.record(int(e.Imm), a.locals[e.Imm])
+		f = a.locals[e.Imm]
 	case e.Op == Load && a.p.Private(int(e.Imm)):
 		f.spread = Varying
 	case e.Op == ThreadIndex:
@@ -225,9 +214,7 @@ func (a *analysis) expr(e *Expr) fact {
 	case e.Op == Add, e.Op == Mul:
 		f.form = natural
 	}
-	if a.result != nil {
-		a.result.exprs[e] = max(a.result.exprs[e], f.spread)
-	}
+	a.exprs[e] = max(a.exprs[e], f.spread)
 	return f
 }
 
@@ -244,21 +231,10 @@ func (a *analysis) threadIndex(axis uint64) fact {
 	return fact{Varying, natural}
 }
 
-// record notes a value that a local is given or is found to have, and returns what to assume of it.
-func (a *analysis) record(local int, f fact) fact {
-	if a.result != nil {
-		known := &a.result.locals[local]
-		a.changed = a.changed || f.spread > *known
-		*known = max(*known, f.spread)
-		f.spread = *known
-	}
-	return f
-}
-
 func (a *analysis) set(local int, f fact) {
 	if local >= 0 {
 		a.clock++
-		a.locals[local], a.setAt[local] = a.record(local, f), a.clock
+		a.locals[local], a.setAt[local] = f, a.clock
 	}
 }
 
@@ -278,9 +254,7 @@ func (a *analysis) stmts(body []Stmt) {
 
 func (a *analysis) stmt(s *Stmt) {
 	control := apart(a.open)
-	if a.result != nil {
-		a.result.control[s] = control.spread
-	}
+	a.control[s] = control.spread
 	if a.err == nil && (s.Kind == Barrier && control.spread > SameInBlock || s.Kind.collective() && control.spread > SameInSubgroup) {
 		a.err = &DivergenceError{s.Kind, a.p.Places[s.Place], a.p.Places[control.place]}
 	}

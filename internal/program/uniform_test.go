@@ -80,14 +80,15 @@ func TestCheckBlock(t *testing.T) {
 
 func TestUniformity(t *testing.T) {
 	p := small(
-		when(some(), count(0, number(4)), set(0, number(0)), set(1, number(0)), count(1, number(4))),
+		when(some(), count(0, number(4))),
 		set(2, warp(thread(0))),
 		store(data, thread(1), local(0)),
 	)
 	u := p.Uniformity([3]int{64, 1, 1}, 32)
-	assert.Equal(t, []Spread{Varying, SameInBlock, SameInSubgroup, SameInBlock}, []Spread{u.Local(0), u.Local(1), u.Local(2), u.Local(3)})
-	assert.Equal(t, Varying, u.Of(p.Body[0].Body[0].Args[0]), "a local has one spread throughout")
+	assert.Equal(t, SameInBlock, u.Of(p.Body[0].Body[0].Args[0]), "among those that take the branch")
+	assert.Equal(t, Varying, u.Of(p.Body[2].Args[1]), "and after it")
+	assert.Equal(t, SameInSubgroup, u.Of(p.Body[1].Args[0]))
 	assert.Equal(t, SameInBlock, u.Of(p.Body[2].Args[0]))
-	assert.Equal(t, Varying, u.Control(&p.Body[0].Body[1]))
+	assert.Equal(t, Varying, u.Control(&p.Body[0].Body[0]))
 	assert.Equal(t, SameInBlock, u.Control(&p.Body[1]))
 }

@@ -23,7 +23,7 @@ func Verify(p *Program) error {
 		return v.err
 	}
 	// The kindest block that has three dimensions. CheckBlock looks again at the real one.
-	return p.checkDivergence([3]int{4, 2, 2}, 2)
+	return p.analyse([3]int{4, 2, 2}, 2).err
 }
 
 // verifier keeps the first fault, and checks nothing after it.
