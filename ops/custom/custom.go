@@ -13,6 +13,7 @@ import (
 	"github.com/weft/weft/backends"
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/command"
+	"github.com/weft/weft/internal/debug"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/handle"
 	"github.com/weft/weft/internal/program"
@@ -39,6 +40,9 @@ func Load(ir string, sources ...Source) *Kernel {
 		generated, _ := runtime.CallersFrames(caller[:]).Next()
 		if err := checkSources(generated.File, sources); err != nil {
 			return nil, fmt.Errorf("kernel %s: %w", p.Name, err)
+		}
+		if debug.On(debug.IR) {
+			debug.Printf("%v", p)
 		}
 		return userkernel.FromProgram(p), nil
 	})}
