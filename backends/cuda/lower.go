@@ -4,6 +4,7 @@ import (
 	"github.com/weft/weft/backends/cuda/internal/ampere"
 	"github.com/weft/weft/backends/cuda/internal/flash"
 	"github.com/weft/weft/backends/cuda/internal/hopper"
+	"github.com/weft/weft/backends/cuda/internal/ptx"
 	"github.com/weft/weft/backends/cuda/internal/target"
 	"github.com/weft/weft/internal/debug"
 	"github.com/weft/weft/internal/fusion"
@@ -15,8 +16,13 @@ import (
 var tuned = []func(*fusion.Group, *fusion.Lowering, target.Target) bool{flash.Lower, hopper.Lower, ampere.Lower}
 
 func (d *device) Lower(g *fusion.Group, l *fusion.Lowering) error {
+	if g.Custom != nil { // only users' tiles go through wmma; the portable product keeps its plain core
+		limits := d.target.Limits
+		limits.Matrices = ptx.Matrices(d.target.Arch)
+		return portable.Lower(g, l, limits)
+	}
 	for _, lower := range tuned {
-		if g.Custom == nil && !debug.On(debug.NoTuned) && lower(g, l, d.target) {
+		if !debug.On(debug.NoTuned) && lower(g, l, d.target) {
 			return nil
 		}
 	}

@@ -150,11 +150,11 @@ func (k *Kernel) Int(n int) *ir.Value { return k.Const(k.IndexType, n) }
 // Launch finishes the kernel and adds its launch, which the caller may adjust until the next.
 func (k *Kernel) Launch(groups int) *Launch {
 	kernel := k.Finish()
-	kernel.Body.Walk(func(v *ir.Value) {
-		if v.Access != nil && v.Access.Memory.IsBuffer() && v.Writes() {
-			k.args[v.Access.Memory.Param].Writes = true
+	for i, written := range kernel.Written() {
+		if written {
+			k.args[i].Writes = true
 		}
-	})
+	}
 	l := k.lowering
 	l.Launches = append(l.Launches, Launch{Kernel: kernel, Groups: groups, Args: k.args})
 	return &l.Launches[len(l.Launches)-1]

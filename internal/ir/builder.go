@@ -268,9 +268,6 @@ func (b *Builder) Barrier() { b.emit(OpBarrier, Type{}, 0) }
 // FullBarrier is a Barrier that also orders the workgroup's accesses to buffers.
 func (b *Builder) FullBarrier() { b.emit(OpBarrier, Type{}, 1) }
 
-// MayAlias sets [Kernel].Aliased. It costs a GPU its read-only cache.
-func (b *Builder) MayAlias() { b.kernel.Aliased = true }
-
 // nested builds a block. Its owner is appended to the parent afterwards, so that values lifted
 // out of the block come before it.
 func (b *Builder) nested(build func()) *Block {

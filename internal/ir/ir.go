@@ -110,26 +110,21 @@ type Kernel struct {
 	Body         *Block
 	NumValues    int
 
-	// Aliased says that buffer arguments may overlap. Otherwise nothing may change one that the kernel only reads.
-	Aliased bool
-
 	// Only kernels with intrinsics set Cluster. Resident is a hint, which a target may ignore.
 	Cluster  int // if set, runs of this many workgroups start together and can reach each other's shared memory
 	Resident int // if set, a thread gets all the registers that let this many workgroups share a multiprocessor
 }
 
-// Changing reports, by parameter, whether a buffer's contents may change while k runs.
-func (k *Kernel) Changing() []bool {
-	changing := make([]bool, len(k.Params))
+// Written reports, by parameter, whether k may write to a buffer. Emitters take the others to be constant, so
+// a buffer that is written must be one argument, and overlap no other.
+func (k *Kernel) Written() []bool {
+	written := make([]bool, len(k.Params))
 	k.Body.Walk(func(v *Value) {
 		if v.Writes() && v.Access.Memory.IsBuffer() {
-			changing[v.Access.Memory.Param] = true
+			written[v.Access.Memory.Param] = true
 		}
 	})
-	if k.Aliased && slices.Contains(changing, true) {
-		return slices.Repeat([]bool{true}, len(changing))
-	}
-	return changing
+	return written
 }
 
 // Turn returns the parts of an OpWhile's body: what comes before the test, its condition, and the rest.

@@ -112,7 +112,6 @@ func TestKeySeesEveryDifference(t *testing.T) {
 		"threads":       func(k *Kernel) { k.Threads++ },
 		"shared bytes":  func(k *Kernel) { k.SharedBytes++ },
 		"private bytes": func(k *Kernel) { k.PrivateBytes++ },
-		"aliased":       func(k *Kernel) { k.Aliased = true },
 		"private":       func(k *Kernel) { first(k, OpLoad).Access.Memory.Private = true },
 		"barrier":       func(k *Kernel) { first(k, OpBarrier).Imm = 1 },
 		"parameter":     func(k *Kernel) { k.Params[1].Type = I64 },

@@ -15,7 +15,6 @@ func (k *Kernel) Key() Key {
 	e := encoder(make([]byte, 0, 16*k.NumValues))
 	e.text(k.Name)
 	e.ints(k.Threads, k.SharedBytes, k.PrivateBytes, k.Cluster, k.Resident, len(k.Params))
-	e.flag(k.Aliased)
 	for _, p := range k.Params {
 		e.ints(int(p.Type.Elem), p.Bytes)
 		if p.Memory != nil {

@@ -21,9 +21,6 @@ func (k *Kernel) String() string {
 	if k.PrivateBytes > 0 {
 		fmt.Fprintf(&out, " private=%d", k.PrivateBytes)
 	}
-	if k.Aliased {
-		out.WriteString(" aliased")
-	}
 	out.WriteByte('\n')
 	printBlock(&out, k.Body, "  ")
 	return out.String()

@@ -70,16 +70,6 @@ func TestWhatADeviceLacksIsNamed(t *testing.T) {
 	}
 }
 
-func TestOverlappingBuffersAreNotRestricted(t *testing.T) {
-	source, err := cfamily.Print(kernel(func(b *ir.Builder) {
-		b.MayAlias()
-		b.Buffer(dtype.Int32).At(0).Store(b.Buffer(dtype.Float32).At(0).Load().Convert(dtype.Int32))
-	}), cfamily.OpenCL(cfamily.Features{}))
-	require.NoError(t, err)
-	assert.NotRegexp(t, "restrict|const", source)
-	assert.Contains(t, source, "(global any_float *)p1")
-}
-
 func TestAnotherTargetsInstructionIsAnError(t *testing.T) {
 	_, err := cfamily.Print(kernel(func(b *ir.Builder) {
 		m := b.Buffer(dtype.Uint64)

@@ -53,7 +53,7 @@ func (p *printer) declareMemory() (params []string) {
 			}
 		}
 	})
-	indirect, changing := Indirect(p.kernel, p.Dialect), p.kernel.Changing()
+	indirect, written := Indirect(p.kernel, p.Dialect), p.kernel.Written()
 	if indirect {
 		params = append(params, fmt.Sprintf(p.bufferParam, "words", "const ", "restrict "))
 	}
@@ -68,7 +68,7 @@ func (p *printer) declareMemory() (params []string) {
 		}
 		// These let a GPU read through the cache that stores do not update.
 		a, constant, restrict := p.arrays[arrayName(param.Memory)], "const ", "restrict "
-		if changing[i] {
+		if written[i] {
 			constant, restrict = "", ""
 		}
 		params = append(params, fmt.Sprintf(p.bufferParam, paramName(i), constant, restrict))
@@ -106,7 +106,7 @@ func (p *printer) element(v *ir.Value, i int) expr {
 		index += " + " + p.literal(sum, uint64(disp))
 	}
 	a := p.arrays[arrayName(m)]
-	if stored(m.Elem) != a.elem || p.kernel.Aliased && m.IsBuffer() {
+	if stored(m.Elem) != a.elem {
 		return "(" + p.alias(a, p.typeName(stored(m.Elem)), a.name) + ")[" + index + "]"
 	}
 	return a.name + "[" + index + "]"

@@ -119,7 +119,6 @@ func (s *suite) cooperation() {
 		d.output(sums.At(me).Load())
 	})
 	s.add("threads/buffer", 1, func(d *draft) {
-		d.MayAlias()
 		values, turns := d.buffer(dtype.Int32, d.workers), d.Var(d.Group().Rem(4))
 		d.While(func() *ir.Value { return turns.Get().Gt(0) }, func() {
 			other := values.At(d.worker.Xor(s.Threads - 1)).Load()

@@ -137,14 +137,15 @@ func (p *patches) multiply(left, right, sum int) {
 // matrices are tiles in the device's matrix units, each a grid of their shape.
 type matrices struct {
 	*thread
-	grids [][][]*ir.Matrix
-	stage *ir.Memory // room for a tile of each subgroup
+	grids     [][][]*ir.Matrix
+	alignment int        // of a row in shared memory
+	stage     *ir.Memory // room for a tile of each subgroup
 }
 
 var roles = [...]ir.Role{program.Left: ir.Left, program.Right: ir.Right, program.Sum: ir.Sum}
 
 func newMatrices(t *thread, shape ir.MatrixShape) *matrices {
-	m := &matrices{thread: t}
+	m := &matrices{thread: t, alignment: shape.LineAlignment()}
 	for tile, role := range t.program.Tiles {
 		rows, columns := (&ir.Matrix{Shape: shape, Role: roles[role]}).Size()
 		grid := make([][]*ir.Matrix, side/rows)
@@ -180,7 +181,7 @@ func (m *matrices) multiply(left, right, sum int) {
 func (m *matrices) move(s *step, start, pitch, ok *ir.Value) {
 	memory := m.memories[s.Memory]
 	size := memory.Elem.Size()
-	if memory.Shared && multipleOf(start, 32/size) && multipleOf(pitch, 16/size) && m.ranges.of(pitch).within(span{side, 1 << 20}) {
+	if memory.Shared && multipleOf(start, 32/size) && multipleOf(pitch, m.alignment/size) && m.ranges.of(pitch).within(span{side, 1 << 20}) {
 		m.If(ok, func() { m.transfer(s, memory.Memory, low(start), low(pitch)) })
 		return
 	}

@@ -18,16 +18,16 @@ const (
 
 // buffer is a kernel's argument in global memory.
 type buffer struct {
-	address  reg
-	changing bool
+	address reg
+	written bool
 }
 
 // findMemory loads the address of each buffer, and of shared and private memory.
 func (e *emitter) findMemory(k *ir.Kernel) {
 	e.buffers = make([]buffer, len(k.Params))
-	for i, changing := range k.Changing() {
+	for i, written := range k.Written() {
 		if k.Params[i].Memory != nil {
-			e.buffers[i] = buffer{e.def(b64, "cvta.to.global.u64", e.param(b64, i)), changing}
+			e.buffers[i] = buffer{e.def(b64, "cvta.to.global.u64", e.param(b64, i)), written}
 		}
 	}
 	k.Body.Walk(func(v *ir.Value) {
@@ -123,7 +123,7 @@ func space(m *ir.Memory) string {
 func (e *emitter) qualifiers(v *ir.Value, lanes int) string {
 	m := v.Access.Memory
 	text := space(m)
-	if m.IsBuffer() && !e.buffers[m.Param].changing {
+	if m.IsBuffer() && !e.buffers[m.Param].written {
 		text += ".nc"
 	}
 	if bytes := lanes * m.Elem.Size(); bytes < 4 {

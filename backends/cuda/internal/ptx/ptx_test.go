@@ -124,13 +124,6 @@ func TestStructuresAndClustersAreDeclared(t *testing.T) {
 	}
 }
 
-func TestOverlappingBuffersAreReadCoherently(t *testing.T) {
-	assert.NotContains(t, source(t, 90, dtype.Float32, func(in, out *ir.Memory, i *ir.Value) {
-		i.Builder().MayAlias()
-		out.At(i).Store(in.At(i).Load())
-	}), ".nc")
-}
-
 func TestMatricesAssemble(t *testing.T) {
 	product := func(byColumns ...bool) *ir.Kernel {
 		b, shape := ir.NewBuilder("product", 64), ptx.Matrices(70)[0]

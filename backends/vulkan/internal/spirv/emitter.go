@@ -21,7 +21,7 @@ type emitter struct {
 	group, thread id
 	hiddenZero    id               // a word that no compiler knows to be 0
 	matrices      []matrixVariable // by ID
-	changing      []bool           // by parameter
+	written       []bool           // by parameter
 	coherent      bool             // a barrier orders accesses to buffers
 	regions       map[regionKey]*region
 	blocks        map[blockKey]id
@@ -42,7 +42,7 @@ func newEmitter(k *ir.Kernel, t Target) *emitter {
 	e := &emitter{
 		module: module{declared: map[declaration]id{}},
 		target: t, kernel: k,
-		changing: k.Changing(),
+		written:  k.Written(),
 		regions:  map[regionKey]*region{},
 		blocks:   map[blockKey]id{},
 		routines: map[routineKey]*ir.Kernel{},

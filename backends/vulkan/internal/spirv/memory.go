@@ -105,7 +105,7 @@ func (e *emitter) inBuffer(p piece) place {
 	}
 	return place{
 		cell:     c,
-		pointers: []id{e.at(address, e.cellType(c), e.changing[m.Param])},
+		pointers: []id{e.at(address, e.cellType(c), e.written[m.Param])},
 		operands: []uint32{access, uint32(p.bytes)},
 	}
 }

@@ -129,9 +129,6 @@ func TestOnlyBuffersThatAreNeverWrittenAreReadOnly(t *testing.T) {
 	place := b.Buffer(dtype.Int32).At(0)
 	place.Store(place.Load().Add(1))
 	assert.False(t, readOnly(b.Finish()))
-	overlapping := copying(dtype.Float32, 4, true)
-	overlapping.Aliased = true
-	assert.False(t, readOnly(overlapping))
 }
 
 func TestAnErrorNamesWhatTheTargetLacks(t *testing.T) {
