@@ -71,7 +71,7 @@ func Floats[T kernels.Float](t kernels.Thread, out, a, b []T, scale T) {
 // Convert converts each element. Go defines that for all but floats that an integer cannot hold.
 //
 //weft:kernel
-func Convert[To, From kernels.Number](t kernels.Thread, out []To, in []From) {
+func Convert[To int8 | uint8 | int32 | float32 | float64, From int | uint32 | float32 | float64](t kernels.Thread, out []To, in []From) {
 	if i := t.Global().X; i < len(in) {
 		out[i] = To(in[i])
 	}

@@ -10,7 +10,7 @@ import (
 // are barriers in nested loops, and values that live across them.
 //
 //weft:kernel
-func Scan[T kernels.Number](t kernels.Thread, rows []T, width int) {
+func Scan[T uint8 | int64 | float32](t kernels.Thread, rows []T, width int) {
 	size, i := t.BlockSize().X, t.Index().X
 	sums := kernels.Shared[T](t, t.BlockSize().X)
 	if t.Block().X*width >= len(rows) {
@@ -122,7 +122,7 @@ func FloatAtomics[T kernels.Float](t kernels.Thread, totals, in []T) {
 // same elements gives, plus the thread's element.
 //
 //weft:kernel
-func Subgroups[T kernels.Number](t kernels.Thread, out, in []T) {
+func Subgroups[T int16 | int64 | float32](t kernels.Thread, out, in []T) {
 	i := (t.Block().X*t.BlockSize().Y+t.Index().Y)*t.BlockSize().X + t.Index().X
 	x, lanes, r := in[i], in[i-t.Lane():][:t.SubgroupSize()], out[6*i:]
 	var sum T
