@@ -1,6 +1,14 @@
 package main
 
-import "github.com/weft/weft/kernels"
+import (
+	"image"
+	"image/color"
+	"math"
+
+	"github.com/weft/weft/backends"
+	"github.com/weft/weft/kernels"
+	"github.com/weft/weft/tensor"
+)
 
 // mandelbrot counts, for each pixel c, the steps of z ← z² + c before z escapes, up to limit. The first
 // pixel is at (left, top), and the others are step apart.
@@ -23,4 +31,25 @@ func mandelbrot(t kernels.Thread, counts []int32, width, height int, left, top, 
 		x, y = xx-yy+cx, float32(2*x*y)+cy
 	}
 	counts[p.Y*width+p.X] = n
+}
+
+// The picture shows the whole set.
+const (
+	viewLeft, viewTop, viewWidth = -2.3, 1.2, 3.2
+	maxSteps                     = 256
+)
+
+func escapeTimes(dev *backends.Device, width, height int) tensor.Tensor[int32] {
+	counts := tensor.Zeros[int32](height, width).To(dev)
+	return mandelbrotKernel.Apply(squares(width, height), counts, width, height, viewLeft, viewTop, viewWidth/float32(width), maxSteps)
+}
+
+// paint makes the set black, and what is outside it brighter the longer it takes to escape.
+func paint(counts []int32, width, height int) image.Image {
+	picture := image.NewRGBA(image.Rect(0, 0, width, height))
+	for i, n := range counts {
+		level := math.Log1p(float64(n%maxSteps)) / math.Log(maxSteps)
+		picture.SetRGBA(i%width, i/width, color.RGBA{uint8(255 * level * level * level), uint8(255 * level * level), uint8(255 * level), 255})
+	}
+	return picture
 }

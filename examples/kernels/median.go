@@ -1,6 +1,9 @@
 package main
 
-import "github.com/weft/weft/kernels"
+import (
+	"github.com/weft/weft/kernels"
+	"github.com/weft/weft/tensor"
+)
 
 // median sets each element of out to the median of the five around it in a signal, whose ends repeat.
 //
@@ -21,3 +24,8 @@ func median[T kernels.Number](t kernels.Thread, out, signal []T) {
 }
 
 func ordered[T kernels.Number](a, b T) (T, T) { return min(a, b), max(a, b) }
+
+func despeckle[T kernels.Number](signal tensor.Tensor[T]) tensor.Tensor[T] {
+	n := signal.Dim(0)
+	return medianKernel[T]().Apply(line(n), tensor.Zeros[T](n), signal)
+}

@@ -1,6 +1,9 @@
 package main
 
-import "github.com/weft/weft/kernels"
+import (
+	"github.com/weft/weft/kernels"
+	"github.com/weft/weft/tensor"
+)
 
 // tiledMatMul is naiveMatMul for blocks of side×side threads. A block copies a square of each factor to
 // shared memory, where every element is used side times.
@@ -32,4 +35,9 @@ func tiledMatMul(t kernels.Thread, c, a, b []float32, m, k, n int, side kernels.
 	if row < m && column < n {
 		c[row*n+column] = sum
 	}
+}
+
+func multiplyTiled(a, b tensor.Tensor[float32]) tensor.Tensor[float32] {
+	m, k, n := a.Dim(0), a.Dim(1), b.Dim(1)
+	return tiledMatMulKernel.Apply(squares(n, m), tensor.Zeros[float32](m, n), a, b, m, k, n, side)
 }
