@@ -191,37 +191,38 @@ func beyondGo(c *checker) {
 // badIndices checks that a device reports the line at which plain Go panics, and writes nothing astray.
 func badIndices(c *checker) {
 	start, grid := []int32{10, 11, 12, 13, 14, 15, 16, 17}, blocks(2, 3)
-	var buffers [3]*backends.Buffer[int32] // the kernel gets the middle one
-	for i := range buffers {
-		var err error
-		if buffers[i], err = backends.NewBuffer[int32](c.device, len(start)); err != nil {
+	var buffers []*backends.Buffer[int32] // the kernel gets the middle one
+	for range 3 {
+		b, err := backends.NewBuffer[int32](c.device, len(start))
+		if errors.Is(err, backends.ErrUnsupported) { // the simulated GPU has only tensors
+			break
+		} else if err != nil {
 			c.failf("%w", err)
 			return
 		}
-		defer buffers[i].Close()
+		defer b.Close()
+		buffers = append(buffers, b)
 	}
 	for which := range 7 {
 		for _, at := range []int{math.MinInt64, -8, -1, 0, 4, 8, 9, 64, 128, 1 << 32} {
-			what, want := fmt.Sprintf("access %d at %d", which, at), slices.Clone(start)
-			plainErr := gokernels.StrayKernel.Go(grid, want[:len(want):len(want)], which, at)
-			var err error
-			for _, b := range buffers {
-				err = errors.Join(err, b.Write(0, start))
+			what, want := fmt.Sprintf("access %d at %d", which, at), slices.Clip(slices.Clone(start))
+			plainErr := gokernels.StrayKernel.Go(grid, want, which, at)
+			_, err := gokernels.StrayKernel.Apply(grid, on(c, start), which, at).AddScalar(1).Data()
+			c.failsAsGo(what, err, plainErr)
+			if buffers == nil {
+				continue
 			}
+			err = errors.Join(buffers[0].Write(0, start), buffers[1].Write(0, start), buffers[2].Write(0, start))
 			done, launchErr := gokernels.StrayKernel.Launch(c.device.Queue(), grid, buffers[1], which, at)
 			if err = errors.Join(err, launchErr); err == nil {
 				err = done.Wait(context.Background())
 			}
-			if plainErr == nil && err != nil || plainErr != nil && !(errors.Is(err, tensor.ErrIndex) && strings.Contains(err.Error(), placeIn(plainErr))) {
-				c.failf("%s: the error is %w, and in plain Go %w", what, err, plainErr)
-			}
-			for i, b := range buffers {
-				got, expected := make([]int32, len(start)), start
-				err := b.Read(0, got)
-				if i == 1 {
-					if expected = want; plainErr != nil {
-						got[0] = want[0] // the thread goes on, and may store what the bad access gave it
-					}
+			c.failsAsGo(what+", on buffers", err, plainErr)
+			for i, expected := range [][]int32{start, want, start} {
+				got := make([]int32, len(start))
+				err := buffers[i].Read(0, got)
+				if i == 1 && plainErr != nil {
+					got[0] = want[0] // the thread goes on, and may store what the bad access gave it
 				}
 				if err != nil || !slices.Equal(got, expected) {
 					c.failf("%s: buffer %d has %v and the error %w, want %v", what, i, got, err, expected)
@@ -229,8 +230,13 @@ func badIndices(c *checker) {
 			}
 		}
 	}
-	c.fails(gokernels.StrayKernel.Apply(grid, on(c, start), 1, 8).AddScalar(1), tensor.ErrIndex)
 }
 
-// placeIn returns the file and line that an error names.
-func placeIn(err error) string { return regexp.MustCompile(`\w+\.go:\d+`).FindString(err.Error()) }
+// failsAsGo checks that there is an error only if plain Go has one, and then of a bad index at the same line.
+func (c *checker) failsAsGo(what string, err, plainErr error) {
+	place := regexp.MustCompile(`\w+\.go:\d+`).FindString(fmt.Sprint(plainErr))
+	if plainErr == nil && err == nil || place != "" && errors.Is(err, tensor.ErrIndex) && strings.Contains(err.Error(), place) {
+		return
+	}
+	c.failf("%s: the error is %w, and in plain Go %w", what, err, plainErr)
+}
