@@ -98,5 +98,6 @@ func (e *Error) locate() {
 func inLibrary(frame runtime.Frame) bool {
 	path, ok := strings.CutPrefix(frame.Function, "github.com/weft/weft/")
 	program := strings.HasPrefix(path, "examples/") || strings.HasPrefix(path, "bench")
-	return ok && !program && !strings.HasSuffix(frame.File, "_test.go")
+	launcher := strings.HasSuffix(frame.File, "/weft_gen.go") // of a custom kernel
+	return launcher || ok && !program && !strings.HasSuffix(frame.File, "_test.go")
 }

@@ -32,6 +32,14 @@ func FromProgram(p *program.Program) *Kernel {
 	return &Kernel{Name: p.Name, Params: p.Params, Written: p.Writes(), program: p, serial: int(serials.Add(1))}
 }
 
+// Blame names the kernel in an error, which may be nil.
+func (k *Kernel) Blame(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("kernel %s: %w", k.Name, err)
+}
+
 // Call is a kernel with all of a launch but its buffers and scalars.
 type Call struct {
 	*Kernel
@@ -110,5 +118,5 @@ func (e IndexError) Detail(flag uint32) error {
 	if places := e.program.Places; flag > 0 && uint64(flag) <= uint64(len(places)) {
 		return fmt.Errorf("kernel %s at %s: %w", e.Name, places[flag-1], graph.ErrIndex)
 	}
-	return fmt.Errorf("kernel %s: %w", e.Name, graph.ErrIndex)
+	return e.Blame(graph.ErrIndex)
 }

@@ -2,7 +2,6 @@ package userkernel
 
 import (
 	"encoding/binary"
-	"fmt"
 	"slices"
 
 	"github.com/weft/weft/internal/command"
@@ -40,10 +39,7 @@ func (c *Call) Launch(q *command.Queue, buffers []*command.Buffer, values []uint
 		work.Scalars = values
 		return work, err
 	})
-	if err != nil {
-		return nil, fmt.Errorf("kernel %s: %w", c.Name, err)
-	}
-	return e, nil
+	return e, c.Blame(err)
 }
 
 // compiled is a call's code on one device. Its buffers are numbered as [command.Work] has them.

@@ -30,7 +30,7 @@ func (c *Call) Lower(d *device.Device, request *fusion.Custom, l *fusion.Lowerin
 		return err
 	}
 	if most, n := d.Info().Limits.Threads, c.threads[0]*c.threads[1]*c.threads[2]; most > 0 && n > most {
-		return fmt.Errorf("kernel %s: %w: a block of %d threads is beyond the limit of %v, which is %d", c.Name, driver.ErrArgument, n, d, most)
+		return fmt.Errorf("%w: a block of %d threads is beyond the limit of %v, which is %d", driver.ErrArgument, n, d, most)
 	}
 	return d.Lower(&fusion.Group{Custom: request}, l)
 }

@@ -31,7 +31,7 @@ func (k *Kernel) RunsOn(d *device.Device) (err error) {
 	if k.program == nil {
 		_, err = k.variant(d)
 	}
-	return err
+	return k.Blame(err)
 }
 
 func (k *Kernel) variant(d *device.Device) (Variant, error) {
@@ -41,7 +41,7 @@ func (k *Kernel) variant(d *device.Device) (Variant, error) {
 			return v, nil
 		}
 	}
-	return Variant{}, fmt.Errorf("kernel %s is %w %v, which builds none of its languages (%v)", k.Name, driver.ErrUnsupported, d, languages)
+	return Variant{}, fmt.Errorf("it is %w %v, which builds none of its languages (%v)", driver.ErrUnsupported, d, languages)
 }
 
 // entry returns the kernel as a device has built it. The collector closes its module once it has left
@@ -54,11 +54,11 @@ func (k *Kernel) entry(d *device.Device) (*command.Kernel, error) {
 		}
 		module, err := command.Build(d.Owner(), v.Language, v.Code, v.Flags)
 		if err != nil {
-			return nil, fmt.Errorf("kernel %s: %w", k.Name, err)
+			return nil, err
 		}
 		entry, err := command.FindKernel(module, v.Entry)
 		if err != nil {
-			return nil, errors.Join(fmt.Errorf("kernel %s: %w", k.Name, err), module.Close())
+			return nil, errors.Join(err, module.Close())
 		}
 		return entry, nil
 	})
@@ -87,7 +87,7 @@ func (c *Call) dispatch(q *command.Queue, operands []command.Operand, values []u
 	}
 	entry, err := c.entry(d)
 	if err != nil {
-		return nil, err
+		return nil, c.Blame(err)
 	}
 	args := make([]any, len(c.Params))
 	for i, p := range c.Params {

@@ -1,6 +1,7 @@
 package custom
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -20,12 +21,13 @@ type Source struct {
 }
 
 // checkSources refuses sources that lie beside a generated file, were built into the running program, and are
-// not what that file was generated from. A program that is deployed, or built with -trimpath, finds none.
+// not what that file was generated from. A program that is deployed finds none.
 func checkSources(generated string, sources []Source) error {
-	if !filepath.IsAbs(generated) {
-		return nil
-	}
 	for _, source := range sources {
+		generated, ok := locate(generated, source)
+		if !ok {
+			continue
+		}
 		path := filepath.Join(filepath.Dir(generated), filepath.FromSlash(source.File))
 		declarations, ok := builtFrom(path)
 		gone := func(digest string) bool {
@@ -36,6 +38,18 @@ func checkSources(generated string, sources []Source) error {
 		}
 	}
 	return nil
+}
+
+// locate returns the path of a generated file. A program built with -trimpath knows no folder, and can only
+// recognise the file in its working one, by a source's digests.
+func locate(generated string, source Source) (path string, ok bool) {
+	if filepath.IsAbs(generated) {
+		return generated, true
+	}
+	path = filepath.Base(generated)
+	text, err := os.ReadFile(path)
+	lacks := func(digest string) bool { return !bytes.Contains(text, []byte(digest)) }
+	return path, err == nil && !slices.ContainsFunc(source.Digests, lacks)
 }
 
 // builtFrom returns the declarations of a file, if the running program may have been built from it as it is now.

@@ -114,7 +114,7 @@ func lower(g *dag.Graph, d *device.Device) (*Plan, []fusion.Launch, error) {
 		first := len(l.Launches)
 		if call := fused.Calls[group.Custom]; call != nil {
 			if err := call.Lower(d, group.Custom, &l); err != nil {
-				return nil, nil, err
+				return nil, nil, call.Blame(err)
 			}
 			p.steps = append(p.steps, describeCustom(call, group.Custom, l.Launches[first:]))
 			continue
