@@ -109,6 +109,9 @@ func TestRandomProgramsAgreeWithTheEvaluator(t *testing.T) {
 					bad, err := want.evaluate(subgroup)
 					require.NoError(t, err)
 					require.Equal(t, bad, got.run(t, d, bad || seed%3 > 0), "whether an index was bad")
+					if bad {
+						return // after which a loop may end early
+					}
 					for i, cells := range want.args {
 						for j, bits := range cells {
 							if bits != got.args[i][j] {

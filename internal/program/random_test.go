@@ -24,7 +24,7 @@ const (
 )
 
 const (
-	inputLen = 16
+	inputLen = 256
 	nesting  = 4
 	rowLen   = 32 // the first four are for Stores, and the rest for the locals at the end
 )
@@ -209,7 +209,7 @@ func (g *generator) stmt(depth, open int) []Stmt {
 	g.uniform = g.IntN(2) == 0
 	t := pick(g, valueTypes...)
 	var s Stmt
-	switch n := g.IntN(20); {
+	switch n := g.IntN(24); {
 	case n < 3 && depth < nesting:
 		s = otherwise(when(g.expr(dtype.Bool, 2), g.stmts(3, depth+1, open)...), g.stmts(pick(g, 0, 3), depth+1, open)...)
 	case n < 6 && depth < nesting:
@@ -238,8 +238,32 @@ func (g *generator) stmt(depth, open int) []Stmt {
 			how = pick(g, how, Adding, Least, Greatest)
 		}
 		s = Stmt{Kind: Reduce, Local: g.local(t), Imm: uint64(how), Args: []*Expr{g.expr(t, 1)}}
+	case n == 15 || n == 16:
+		return g.sweep()
+	case n == 17:
+		i := g.expr(i64, 2)
+		inRange := apply(And, apply(Le, number(0), i), apply(Lt, i, leaf(Len, i64, wideInput)))
+		s = when(inRange, set(g.local(i64), load(i64, wideInput, i)))
 	default:
 		s = set(g.local(t), g.expr(t, 3))
 	}
 	return []Stmt{s}
+}
+
+// sweep returns a loop over evenly spaced elements, such as lowerings unroll and turn into pointer steps.
+func (g *generator) sweep() []Stmt {
+	t := pick(g, i64, i64, i32, dtype.Int8, dtype.Uint32)
+	i, sum := g.local(t), g.local(u64)
+	counter := leaf(Local, t, i)
+	upTo := func(n int) *Expr {
+		return convert(t, pick(g, number(g.IntN(n+1)), apply(And, g.expr(i64, 1), number(n)), apply(Min, thread(0), number(n))))
+	}
+	at := apply(Add, apply(Mul, convert(i64, counter), number(g.IntN(4))), convert(i64, pick(g, upTo(63), leaf(Literal, t, 0))))
+	if g.careless {
+		at = apply(Add, at, number(pick(g, -1, 0, 200)))
+	}
+	element := pick(g, load(i64, wideInput, at), load(dtype.Int8, narrowInput, at))
+	body := set(sum, apply(Add, apply(Mul, leaf(Local, u64, sum), leaf(Literal, u64, 3)), convert(u64, element)))
+	next := set(i, apply(Add, counter, apply(Add, upTo(3), leaf(Literal, t, 1))))
+	return []Stmt{set(i, upTo(7)), otherwise(loop(apply(pick(g, Lt, Le), counter, upTo(31)), body), next)}
 }
