@@ -14,3 +14,5 @@ require (
 )
 
 require go.yaml.in/yaml/v3 v3.0.5 // indirect
+
+tool github.com/weft/weft/cmd/weft

@@ -1,7 +1,7 @@
 // Package kernels is the language of custom kernels: ordinary Go functions, in CUDA's style of blocks and
 // threads, that weft gen compiles for every back end.
 //
-//	//go:generate go run github.com/weft/weft/cmd/weft gen
+//	//go:generate go tool weft gen
 //
 //	//weft:kernel
 //	func scale(t kernels.Thread, x []float32, by float32) {

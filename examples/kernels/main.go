@@ -6,7 +6,7 @@
 // After a change to a kernel, go generate rewrites weft_gen.go, which has its compiled form and its launcher.
 package main
 
-//go:generate go run github.com/weft/weft/cmd/weft gen
+//go:generate go tool weft gen
 
 import (
 	"bytes"

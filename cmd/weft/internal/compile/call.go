@@ -127,9 +127,7 @@ func (c *compiler) inline(d load.Declaration, args []*value, typeArgs []*shape) 
 	caller, site := c.frame, c.pos
 	c.frame = c.newFrame(d, signature, typeArgs)
 	defer func() { c.frame, c.pos = caller, site }()
-	if d.Package != c.home {
-		c.pos = function.Pos()
-	}
+	c.pos = function.Pos()
 	return c.body(signature, args)
 }
 
@@ -138,6 +136,7 @@ func (c *compiler) newFrame(d load.Declaration, signature *types.Signature, type
 		caller: c.frame, site: c.pos, pkg: d.Package, function: d.Node.(*ast.FuncDecl), exit: c.label(),
 		types: map[*types.TypeParam]*shape{}, variables: map[types.Object]*value{},
 	}
+	f.survey = c.unit.survey(f.function, d.Package.Info)
 	params := slices.AppendSeq(slices.Collect(signature.RecvTypeParams().TypeParams()), signature.TypeParams().TypeParams())
 	for i, param := range params {
 		f.types[param] = typeArgs[i]
@@ -152,7 +151,9 @@ func (c *compiler) body(signature *types.Signature, args []*value) []*value {
 		params = slices.Insert(params, 0, signature.Recv())
 	}
 	for i, param := range params {
-		c.define(param, args[i])
+		if args[i] != nil { // a kernel's parameter may have been refused
+			c.define(param, args[i])
+		}
 	}
 	results, list := slices.Collect(signature.Results().Variables()), c.function.Body.List
 	if len(results) > 0 && results[0].Name() == "" && returnsOnlyAtEnd(list) {

@@ -38,7 +38,7 @@ func (m Mistake) Error() string { return m.Position.String() + ": " + m.Reason }
 
 // Package compiles the kernels of p, in the order of its source. They are of no use if there is a mistake.
 func Package(loader *load.Loader, p *load.Package) ([]*Kernel, []Mistake) {
-	u := &unit{loader: loader, home: p, changed: map[*ast.FuncDecl]map[types.Object]bool{}}
+	u := &unit{loader: loader, home: p, surveys: map[*ast.FuncDecl]*survey{}}
 	kernels := u.kernels()
 	slices.SortStableFunc(u.mistakes, func(a, b Mistake) int {
 		x, y := a.Position, b.Position
@@ -51,7 +51,7 @@ func Package(loader *load.Loader, p *load.Package) ([]*Kernel, []Mistake) {
 type unit struct {
 	loader   *load.Loader
 	home     *load.Package
-	changed  map[*ast.FuncDecl]map[types.Object]bool
+	surveys  map[*ast.FuncDecl]*survey
 	mistakes []Mistake
 }
 
@@ -79,6 +79,7 @@ type compiler struct {
 
 // frame is one inlined call.
 type frame struct {
+	*survey
 	caller    *frame
 	site      token.Pos // of the call
 	pkg       *load.Package

@@ -2,6 +2,7 @@ package compile
 
 import (
 	"go/ast"
+	"go/constant"
 	"go/token"
 	"slices"
 
@@ -40,6 +41,15 @@ func (c *compiler) condition(e ast.Expr) expr {
 
 func (c *compiler) ifStatement(s *ast.IfStmt) {
 	c.statement(s.Init, "")
+	// What a constant rules out need not be in the language, so `if debug { fmt.Println(x) }` can stay.
+	if known := c.pkg.Info.Types[s.Cond].Value; known != nil {
+		if constant.BoolVal(known) {
+			c.statement(s.Body, "")
+		} else {
+			c.statement(s.Else, "")
+		}
+		return
+	}
 	c.emit(program.Stmt{
 		Kind: program.If, Args: []expr{c.condition(s.Cond)},
 		Body: c.branch(func() { c.statements(s.Body.List) }),

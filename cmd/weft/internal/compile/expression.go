@@ -13,6 +13,14 @@ import (
 
 func (c *compiler) value(e ast.Expr) *value {
 	defer c.enter(e)()
+	v := c.lazily(e)
+	if c.early[e] && v.kind == scalarKind {
+		return c.snapshot(v)
+	}
+	return v
+}
+
+func (c *compiler) lazily(e ast.Expr) *value {
 	if known := c.pkg.Info.Types[e]; known.Value != nil {
 		return c.number(c.shape(known.Type), known.Value)
 	}
@@ -168,7 +176,7 @@ func (c *compiler) subSlice(e *ast.SliceExpr) *value {
 	}
 	return &value{shape: s, span: span{
 		memories: c.memories(v), offset: c.keep(plus(from.offset, low)), length: rest(high), capacity: rest(limit),
-		whole: from.whole && is(low, 0) && e.High == nil,
+		whole: from.whole && is(low, 0) && e.High == nil, tail: from.whole && e.High == nil,
 	}}
 }
 
@@ -269,14 +277,14 @@ func (c *compiler) operate(o token.Token, x, y expr) expr {
 
 func (c *compiler) conversion(s *shape, e ast.Expr) *value {
 	if known := c.pkg.Info.Types[e].Value; known != nil && s.kind == scalarKind && !isHalf(s.dtype) {
-		if _, untyped := types.Unalias(c.pkg.Info.TypeOf(e)).(*types.Basic); untyped {
+		if _, plain := types.Unalias(c.pkg.Info.TypeOf(e)).(*types.Basic); plain {
 			return c.number(s, known) // to a type parameter, with no rounding on the way
 		}
 	}
 	v := c.value(e)
 	switch {
-	case v.kind != s.kind:
-		c.refuse("a kernel cannot convert a slice to an array")
+	case v.kind != s.kind || s.kind == pointerKind:
+		c.refuse("a kernel cannot convert this %s", spell(c.pkg.Info.TypeOf(e)))
 	case s.kind != scalarKind, s.dtype == v.dtype:
 		return v.as(s)
 	case isHalf(s.dtype):

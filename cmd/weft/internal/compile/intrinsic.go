@@ -207,7 +207,7 @@ func (c *compiler) moveTile(kind program.Kind, tile, slice *value, pitch expr) {
 	if c.program.Private(memory) {
 		c.refuse("a tile's elements must be in a slice parameter or in shared memory")
 	}
-	if !slice.span.whole {
+	if !slice.span.whole && !slice.span.tail {
 		const last = program.TileSide - 1
 		pitch = c.keep(pitch)
 		fits := c.keep(c.within(plus(times(pitch, last), integer(last)), slice.span.length))

@@ -183,15 +183,13 @@ func (u *unit) instance(k *Kernel, d load.Declaration, typeArgs []types.Type, co
 		shapes = append(shapes, c.shape(t))
 	}
 	c.frame = c.newFrame(d, signature, shapes)
-	args := []*value{{}}
-	for param := range signature.Params().Variables() {
-		if param != signature.Params().At(0) {
-			c.try(func() { args = append(args, c.parameter(param, slices.Contains(constants, param))) })
-		}
+	args := make([]*value, signature.Params().Len())
+	args[0] = &value{} // the Thread
+	for i := 1; i < len(args); i++ {
+		param := signature.Params().At(i)
+		c.try(func() { args[i] = c.parameter(param, slices.Contains(constants, param)) })
 	}
-	if len(args) == signature.Params().Len() {
-		c.try(func() { c.body(signature, args) })
-	}
+	c.try(func() { c.body(signature, args) })
 	if c.steps > maxSteps {
 		u.report(d.Node.Pos(), "%s is too large once its calls are inlined", p.Name)
 	}

@@ -84,7 +84,7 @@ func (c *compiler) declaration(d *ast.GenDecl) {
 // define declares a variable. One that never changes is only a name for its value.
 func (c *compiler) define(object types.Object, v *value) {
 	v = v.as(c.shape(object.Type()))
-	if c.changes(object) {
+	if c.changed[object] {
 		c.variables[object] = c.variable(v)
 	} else {
 		c.variables[object] = c.constant(v)
@@ -141,79 +141,3 @@ func (c *compiler) update(e ast.Expr, o token.Token, operand func(x expr) expr) 
 	}
 	c.assign(place, scalar(c.operate(o, place.x, operand(place.x))))
 }
-
-// changes reports whether the present function may change a variable after declaring it.
-func (c *compiler) changes(object types.Object) bool {
-	if c.changed[c.function] == nil {
-		c.changed[c.function] = changedIn(c.function, c.pkg.Info)
-	}
-	return c.changed[c.function][object]
-}
-
-func changedIn(function *ast.FuncDecl, info *types.Info) map[types.Object]bool {
-	changed := map[types.Object]bool{}
-	mark := func(places ...ast.Expr) {
-		for _, e := range places {
-			changed[holder(e, info)] = true
-		}
-	}
-	ast.Inspect(function, func(node ast.Node) bool {
-		switch node := node.(type) {
-		case *ast.AssignStmt:
-			mark(node.Lhs...)
-		case *ast.IncDecStmt:
-			mark(node.X)
-		case *ast.RangeStmt:
-			mark(node.Key, node.Value)
-		case *ast.UnaryExpr:
-			if node.Op == token.AND {
-				mark(node.X)
-			}
-		case *ast.SliceExpr:
-			if !refers(info.TypeOf(node.X)) {
-				mark(node.X)
-			}
-		case *ast.SelectorExpr:
-			if s := info.Selections[node]; s != nil && s.Kind() == types.MethodVal && wantsPointer(s.Obj().(*types.Func)) && !isPointer(s.Recv()) {
-				mark(node.X)
-			}
-		}
-		return true
-	})
-	return changed
-}
-
-// holder returns the variable, declared earlier, that e is a part of, or nil.
-func holder(e ast.Expr, info *types.Info) types.Object {
-	var whole ast.Expr
-	switch e := e.(type) {
-	case *ast.Ident:
-		return info.Uses[e]
-	case *ast.ParenExpr:
-		return holder(e.X, info)
-	case *ast.SelectorExpr:
-		whole = e.X
-	case *ast.IndexExpr:
-		whole = e.X
-	}
-	if whole == nil || refers(info.TypeOf(whole)) {
-		return nil
-	}
-	return holder(whole, info)
-}
-
-// refers reports whether the parts of a t are surely outside it.
-func refers(t types.Type) bool {
-	if t == nil {
-		return false
-	}
-	_, isSlice := t.Underlying().(*types.Slice)
-	return isSlice || isPointer(t)
-}
-
-func isPointer(t types.Type) bool {
-	_, ok := t.Underlying().(*types.Pointer)
-	return ok
-}
-
-func wantsPointer(method *types.Func) bool { return isPointer(method.Signature().Recv().Type()) }

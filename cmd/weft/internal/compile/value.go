@@ -27,6 +27,7 @@ type span struct {
 	memories                 []int // one for each column of the element; nil for a nil slice
 	offset, length, capacity expr
 	whole                    bool // it is all of its memory, whose own bounds then suffice
+	tail                     bool // it is whole[i:], and its offset is -1 if i was out of range
 }
 
 func scalar(x expr) *value { return &value{shape: &shape{dtype: x.Type}, x: x} }
@@ -204,7 +205,9 @@ func (c *compiler) snapshot(v *value) *value {
 		}
 		return c.variable(v).owned()
 	case sliceKind:
-		c.memories(v)
+		if !is(v.span.length, 0) {
+			c.memories(v)
+		}
 		w.span.offset, w.span.length, w.span.capacity = c.keep(v.span.offset), c.keep(v.span.length), c.keep(v.span.capacity)
 	case tileKind:
 		return c.variable(v).owned()

@@ -31,6 +31,7 @@ type Listing struct {
 	ImportPath, Name, Dir, Export string
 	Standard                      bool
 	GoFiles, CgoFiles             []string
+	InvalidGoFiles                []string
 	TestGoFiles, XTestGoFiles     []string
 	ImportMap                     map[string]string
 	Module                        *struct{ Main bool }
@@ -39,7 +40,11 @@ type Listing struct {
 
 // Sources returns the paths of the package's files, without its tests and its generated file.
 func (l *Listing) Sources() []string {
-	return l.paths(slices.DeleteFunc(slices.Concat(l.GoFiles, l.CgoFiles), func(name string) bool { return name == Generated }))
+	names := slices.Concat(l.GoFiles, l.CgoFiles, l.InvalidGoFiles)
+	slices.Sort(names)
+	return l.paths(slices.DeleteFunc(slices.Compact(names), func(name string) bool {
+		return name == Generated || strings.HasSuffix(name, "_test.go")
+	}))
 }
 
 // Tests returns the paths of the package's tests.
@@ -90,7 +95,7 @@ func (l *Loader) Match(patterns []string) ([]*Listing, error) {
 		return nil, fmt.Errorf("no package matches %s", strings.Join(patterns, " "))
 	}
 	for _, p := range found {
-		if p.Error != nil && len(p.GoFiles)+len(p.CgoFiles) == 0 {
+		if p.Error != nil && len(p.GoFiles)+len(p.CgoFiles)+len(p.InvalidGoFiles) == 0 {
 			return nil, errors.New(p.Error.Err)
 		}
 		l.listed[p.ImportPath] = p
@@ -99,7 +104,7 @@ func (l *Loader) Match(patterns []string) ([]*Listing, error) {
 }
 
 func (l *Loader) list(patterns []string, flags ...string) ([]*Listing, error) {
-	const fields = "-json=ImportPath,Name,Dir,Export,Standard,GoFiles,CgoFiles,TestGoFiles,XTestGoFiles,ImportMap,Module,Error"
+	const fields = "-json=ImportPath,Name,Dir,Export,Standard,GoFiles,CgoFiles,InvalidGoFiles,TestGoFiles,XTestGoFiles,ImportMap,Module,Error"
 	var complaint bytes.Buffer
 	cmd := exec.Command("go", slices.Concat([]string{"list", "-e", fields}, flags, []string{"--"}, patterns)...)
 	cmd.Dir, cmd.Stderr = l.dir, &complaint
