@@ -42,6 +42,7 @@ var experiments = []experiment{
 	{"long_graph", longGraph},
 	{"audio_stream", audioStream},
 	{"video_stream", videoStream},
+	{"custom_matmul", customMatMul},
 }
 
 func runFigures(o options, dev *backends.Device, names []string, out, stderr io.Writer) error {
