@@ -99,35 +99,3 @@ func (c carrier) load() {
 		c.values[local] = c.vars[i].Get()
 	}
 }
-
-// branch runs one of two functions, which may set the given locals.
-func (t *thread) branch(cond *ir.Value, locals []int, sides ...func()) {
-	if cond.Op == ir.OpConst {
-		if side := 1 - int(cond.Imm); side < len(sides) {
-			sides[side]()
-		}
-		return
-	}
-	before, spans := make([]*ir.Value, len(locals)), make([]span, len(locals))
-	for i, local := range locals {
-		before[i], spans[i] = t.values[local], t.ranges.of(t.values[local])
-	}
-	c := t.carry(locals)
-	var builds [2]func()
-	for n, side := range sides {
-		builds[n] = func() {
-			side()
-			for i, local := range locals {
-				if v := t.values[local]; v != before[i] {
-					c.vars[i].Set(v)
-					t.values[local], spans[i] = before[i], spans[i].union(t.ranges.of(v))
-				}
-			}
-		}
-	}
-	t.IfElse(cond, builds[0], builds[1])
-	c.load()
-	for i, local := range locals {
-		t.ranges.bound(t.values[local], spans[i])
-	}
-}

@@ -25,6 +25,8 @@ func weight(steps []*step) (total int) {
 		walkExprs(s.Args, func(e *program.Expr) {
 			if n++; e.Op == program.Maths {
 				n += 40
+			} else if e.Op == program.Div || e.Op == program.Rem {
+				n += 20
 			}
 		})
 		switch {
@@ -58,8 +60,19 @@ func (t *thread) loop(s *step) {
 		t.while(s, c)
 		return
 	}
-	t.runInStrides(s, c)
-	t.count(s, c, c.end, 1, func() { t.run(s.Body) })
+	// A faster copy of the loop takes the turns that it can, and a plain one the rest.
+	plain, body := t.plain, func() { t.run(s.Body) }
+	start, end := t.ranges.of(t.values[c.local]), t.ranges.of(c.end)
+	switch {
+	case plain:
+	case t.runInStrides(s, c):
+		t.plain = true
+	case end.hi > math.MaxInt32 && start.within(span{-shortLen, shortLen}) && t.ranges.of(c.step).hi < shortLen && t.copies*weight(s.Body) < maxWeight/4:
+		t.count(s, c, t.ranges.narrowed(c.end.Max(int(-shortLen)).Min(int(shortLen))).Convert(dtype.Int64), 1, body)
+		t.plain = true
+	}
+	t.count(s, c, c.end, 1, body)
+	t.plain = plain
 }
 
 // constantTurns returns the most turns that a loop takes, if that is a constant and the loop is worth unrolling.
@@ -133,8 +146,8 @@ func (t *thread) counterOf(s *step) *counter {
 // count runs body as a For while the counter is below end, which moves it on by the given number of steps.
 func (t *thread) count(s *step, c *counter, end *ir.Value, steps int, body func()) {
 	start, step := t.values[c.local], c.step.Mul(steps)
-	values := span{t.ranges.of(start).lo, t.ranges.of(end).hi}
-	reach := t.ranges.of(start).union(t.ranges.of(end)).union(t.ranges.of(step)).union(corners(t.ranges.of(end), t.ranges.of(step), sum))
+	first, limit, stride := t.ranges.of(start), t.ranges.of(end), t.ranges.of(step)
+	reach := first.union(limit).union(stride).union(corners(limit, span{stride.lo - 1, stride.hi - 1}, sum))
 	typ, from, to, by := start.Type.Elem, start, end, step
 	if reach.fits32() {
 		from, to, by = low(start), low(end), low(step)
@@ -142,12 +155,12 @@ func (t *thread) count(s *step, c *counter, end *ir.Value, steps int, body func(
 	others := t.carry(slices.DeleteFunc(slices.Clone(t.carried[s]), func(local int) bool { return local == c.local }))
 	t.For(from, to, by, func(i *ir.Value) {
 		others.load()
-		t.values[c.local] = t.ranges.bound(i, span{values.lo, values.hi - 1}).Convert(typ)
+		t.values[c.local] = t.ranges.bound(i, span{first.lo, limit.hi - 1}).Convert(typ)
 		body()
 		others.save()
 	})
 	others.load()
-	t.values[c.local] = t.ranges.bound(finalCount(start, end, step), span{values.lo, max(reach.hi, values.lo)})
+	t.values[c.local] = t.ranges.bound(finalCount(from, to, by), span{first.lo, reach.hi}).Convert(typ)
 }
 
 // finalCount returns the first of start, start+step, … that is not below end.

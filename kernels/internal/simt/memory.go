@@ -70,17 +70,23 @@ func (m *memory) at(index *ir.Value) ir.Place {
 		return m.At(index)
 	}
 	index = low(index)
-	if _, constant := index.SplitConstant(); max(constant, -constant) >= 1<<30 {
-		index = index.Convert(dtype.Int64) // the rest may have wrapped, so the sum must too
+	switch base, constant := index.SplitConstant(); {
+	case max(constant, -constant) >= 1<<30: // the base may have wrapped, so the sum must too
+		return m.At(index.Convert(dtype.Int64))
+	case m.IsBuffer():
+		return m.At(base.Convert(dtype.Int64).Add(int(constant)))
 	}
 	return m.At(index)
 }
 
-// require records a fault at a place unless ok is true, and returns ok.
+// require records a fault at a place unless ok is true or the thread is masked off, and returns ok.
 func (t *thread) require(ok *ir.Value, place int) *ir.Value {
 	if ok.Op != ir.OpConst || ok.Imm == 0 {
-		fault := t.fault.Get()
-		t.fault.Set(ok.Select(fault, fault.Max(1+place)))
+		fault, excused := t.fault.Get(), ok
+		if t.mask != nil {
+			excused = ok.Or(t.mask.Not())
+		}
+		t.fault.Set(excused.Select(fault, fault.Max(1+place)))
 		t.mayFault = true
 	}
 	return ok
@@ -125,7 +131,7 @@ func (t *thread) element(number int, index *program.Expr, place int) element {
 	}
 	switch {
 	case m.Memory != nil:
-		return element{place: m.at(i).Masked(ok)}
+		return element{place: m.at(i).Masked(ir.Both(t.mask, ok))}
 	case i.Op != ir.OpConst:
 		t.change(&t.inMemory[number])
 	case i.Imm < m.length.Imm:

@@ -174,8 +174,20 @@ func (r ranges) compare(op ir.Op, x, y *ir.Value) *ir.Value {
 		return b.Const(ir.Bool, op == ir.OpLe)
 	case s.fits32() && t.fits32():
 		return low(x).Binary(op, low(y))
+	case y.Op == ir.OpParam && s.within(inner32):
+		return low(x).Binary(op, clamped(y))
+	case x.Op == ir.OpParam && t.within(inner32):
+		return clamped(x).Binary(op, low(y))
 	}
 	return x.Binary(op, y)
+}
+
+// An integer in inner32 compares with an int64 as it does with that clamped to 32 bits, which for an argument
+// of the kernel is done once.
+var inner32 = span{math.MinInt32 + 1, math.MaxInt32 - 1}
+
+func clamped(v *ir.Value) *ir.Value {
+	return v.Max(math.MinInt32).Min(math.MaxInt32).Convert(dtype.Int32)
 }
 
 // below returns whether 0 ≤ i < n, for two int64s.

@@ -56,16 +56,18 @@ type thread struct {
 	ranges  ranges
 	values  []*ir.Value // of the locals
 	carried map[*step][]int
-	copies  int // of the present step, which the unrolled loops around it make
-	loops   int // around the present step, and not unrolled
+	copies  int  // of the present step, which the unrolled loops around it make
+	plain   bool // the present step is in the copy of a loop that seldom runs
+	loops   int  // around the present step, and not unrolled
 
 	block, grid [3]*ir.Value
 	memories    []memory
 	tiles       tiles
 	scratch     map[int]*ir.Memory // shared, by the size of its elements
 	ballot      *ir.Memory
-	fault       *ir.Var // 1 + the greatest place that the thread has had a bad index at
-	mayFault    bool    // a check has been emitted
+	fault       *ir.Var   // 1 + the greatest place that the thread has had a bad index at
+	mask        *ir.Value // if set, loads are made and checked only where it is true
+	mayFault    bool      // a check has been emitted
 	streams     map[*program.Expr]*stream
 
 	fullBarriers, cooperates bool
@@ -161,6 +163,9 @@ func (t *thread) eachBlock(body func()) func(fusion.Sizes) int {
 	if atOnce {
 		index, longest = ir.I32, int64(most)
 	}
+	if c.Holds(func(s fusion.Sizes) bool { return int64(slices.Max(s.Grid[:])) <= shortLen/int64(t.threads) }) {
+		longest = min(longest, shortLen/int64(t.threads)) // so a thread's place in the grid has 32 bits
+	}
 	turn := func(rest *ir.Value) {
 		for axis := range 2 {
 			d := emit.DivisorOf(index, func(typ ir.Type, of func(n int) int) *ir.Value {
@@ -200,8 +205,7 @@ func (t *thread) run(steps []*step) {
 		case program.Atomic:
 			t.give(s, t.atomic(s))
 		case program.If:
-			sides := []func(){func() { t.run(s.Body) }, func() { t.run(s.Else) }}
-			t.branch(t.value(s.Args[0]), t.carried[s], sides[:1+min(len(s.Else), 1)]...)
+			t.choose(s)
 		case program.Loop:
 			t.loop(s)
 		case program.Barrier:
@@ -217,6 +221,7 @@ func (t *thread) run(steps []*step) {
 		default:
 			t.tileStep(s)
 		}
+		t.mask = nil
 	}
 }
 
@@ -225,24 +230,21 @@ func (t *thread) give(s *step, v *ir.Value) {
 	if s.Local < 0 {
 		return
 	}
-	if s.active != nil {
-		v = t.value(s.active).Select(v, t.values[s.Local])
+	if t.mask != nil {
+		v = t.mask.Select(v, t.values[s.Local])
 	}
 	t.values[s.Local] = v
 }
 
-// arguments returns the arguments of s, and the threads in which it is active. The rest report no bad index.
-func (t *thread) arguments(s *step) (args []*ir.Value, active *ir.Value) {
-	before := t.fault.Get()
+// arguments returns the arguments of s. It masks off the threads in which s is not active, until the next step.
+func (t *thread) arguments(s *step) (args []*ir.Value) {
+	if s.active != nil {
+		t.mask = t.value(s.active)
+	}
 	for _, arg := range s.Args {
 		args = append(args, t.value(arg))
 	}
-	if s.active == nil {
-		return args, nil
-	}
-	active = t.value(s.active)
-	t.fault.Set(active.Select(t.fault.Get(), before))
-	return args, active
+	return args
 }
 
 func (t *thread) value(e *program.Expr) *ir.Value {

@@ -118,21 +118,21 @@ func (f *streamFinder) indicesAt(c *counter, count *ir.Value, visit func(*stream
 
 // runInStrides runs most turns of a small counted loop that has streams, several at a time, so that their loads
 // overlap. It checks each stream once, at its ends. If one fails, it leaves all the turns to the plain loop that follows.
-func (t *thread) runInStrides(s *step, c *counter) {
+func (t *thread) runInStrides(s *step, c *counter) (ran bool) {
 	start, size := t.values[c.local], weight(s.Body)*t.copies
 	if 2*size > strideWeight || c.step.Op != ir.OpConst || c.step.Imm > 1<<20 || start.Type != ir.I64 ||
 		!t.ranges.of(start).within(span{math.MinInt64 / 2, math.MaxInt64 / 2}) ||
 		slices.ContainsFunc(s.Body, func(s *step) bool {
 			return s.contains(func(s *step) bool { return s.isLoop() || s.isBarrier() || s.inSubgroup() })
 		}) {
-		return
+		return false
 	}
 	f := &streamFinder{thread: t, locals: map[int]progress{c.local: steady}, streams: map[*program.Expr]*stream{}}
 	for local := range setIn(s.Body) {
 		f.locals[local] = erratic
 	}
 	if f.follow(s.Body); len(f.streams) == 0 {
-		return
+		return false
 	}
 
 	turns, step := min(maxStride, 1<<(bits.Len(uint(strideWeight/size))-1)), int(c.step.Imm)
@@ -163,4 +163,5 @@ func (t *thread) runInStrides(s *step, c *counter) {
 		}
 	})
 	t.streams = nil
+	return true
 }

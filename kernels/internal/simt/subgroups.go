@@ -8,7 +8,7 @@ import (
 
 // exchange returns the result of a Shuffle or a Reduce.
 func (t *thread) exchange(s *step) *ir.Value {
-	args, _ := t.arguments(s)
+	args := t.arguments(s)
 	x, typ := args[0], s.Args[0].Type
 	if typ == dtype.Bool {
 		x = x.Select(t.Const(ir.U32, 1), 0)

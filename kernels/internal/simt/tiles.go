@@ -31,14 +31,14 @@ func (t *thread) declareTiles() {
 }
 
 func (t *thread) tileStep(s *step) {
-	args, active := t.arguments(s)
+	args := t.arguments(s)
 	switch s.Kind {
 	case program.TileFill:
 		t.tiles.fill(s.Tiles[0], args[0])
 	case program.TileProduct:
 		t.tiles.multiply(s.Tiles[0], s.Tiles[1], s.Tiles[2])
 	default:
-		start, pitch, ok := args[0], args[1], active
+		start, pitch, ok := args[0], args[1], t.mask
 		if t.custom.Checked() {
 			// With the second row in range too, the distance to the last has not wrapped.
 			inside := t.Const(ir.Bool, true)
@@ -46,10 +46,7 @@ func (t *thread) tileStep(s *step) {
 				first := start.Add(pitch.Mul(row))
 				inside = inside.And(t.ranges.below(first, t.length(s.Memory))).And(t.ranges.below(first.Add(side-1), t.length(s.Memory)))
 			}
-			if ok = ir.Both(active, inside); active != nil {
-				inside = inside.Or(active.Not())
-			}
-			t.require(inside, s.Place)
+			ok = ir.Both(ok, t.require(inside, s.Place))
 		}
 		t.tiles.move(s, start, pitch, ok)
 	}

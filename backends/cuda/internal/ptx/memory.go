@@ -88,8 +88,8 @@ func (e *emitter) advance(m *ir.Memory, address reg, index *ir.Value, lane int) 
 		return e.def(b32, "mad.lo.s32", e.convert(dtype.Int32, index.Type.Elem, i), size, address)
 	case index.Type.Elem == dtype.Int32:
 		return e.def(b64, "mad.wide.s32", i, size, address)
-	case widened(index):
-		return e.advance(m, address, index.Args[0], lane)
+	case widened(index): // the assembler joins these two, where it takes a mad.wide apart
+		return e.def(b64, "add.s64", address, e.def(b64, "mul.wide.s32", e.lanes(index.Args[0])[lane], size))
 	case index.Op == ir.OpAdd && widened(index.Args[1]): // one instruction from an address that the assembler may have
 		return e.advance(m, e.advance(m, address, index.Args[0], lane), index.Args[1], lane)
 	}
