@@ -60,12 +60,12 @@ type TiledLauncher struct{ kernel *custom.Kernel }
 
 // Launch queues the kernel on buffers.
 func (k_ TiledLauncher) Launch(q *backends.Queue, grid backends.Grid, c *backends.Buffer[float32], a *backends.Buffer[float32], b *backends.Buffer[float32], m int, k int, n int, side kernels.Const, opts ...custom.Option) (*backends.Event, error) {
-	return k_.kernel.Launch(q, grid, []any{c, a, b, m, k, n, int(side)}, opts...)
+	return k_.kernel.Launch(q, grid, []any{c, a, b, m, k, n, side}, opts...)
 }
 
 // Apply returns, lazily, the new value of each slice that the kernel writes. Each starts as the tensor given.
 func (k_ TiledLauncher) Apply(grid backends.Grid, c tensor.Tensor[float32], a tensor.Tensor[float32], b tensor.Tensor[float32], m int, k int, n int, side kernels.Const, opts ...custom.Option) tensor.Tensor[float32] {
-	results := k_.kernel.Apply(grid, []any{c, a, b, m, k, n, int(side)}, opts...)
+	results := k_.kernel.Apply(grid, []any{c, a, b, m, k, n, side}, opts...)
 	return tensor.As[float32](results[0])
 }
 
