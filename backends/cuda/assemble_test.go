@@ -2,15 +2,20 @@ package cuda
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/weft/weft/backends"
 	"github.com/weft/weft/backends/cuda/internal/ptx"
 	"github.com/weft/weft/backends/cuda/internal/ptxas"
 	"github.com/weft/weft/backends/cuda/internal/target"
 	"github.com/weft/weft/internal/conformance"
+	devices "github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/driver"
 	"github.com/weft/weft/internal/fusion"
 	"github.com/weft/weft/internal/ir"
@@ -30,7 +35,7 @@ var sharedBytes = map[ptx.Arch]int{60: 48 << 10, 86: 99 << 10, 90: 227 << 10}
 
 func pretend(arch ptx.Arch) *pretender {
 	limits := portable.Limits{MaxThreads: 1024, SharedBytes: sharedBytes[arch], ComputeUnits: 132, SubgroupSize: 32, MaxWorkgroups: maxGroups}
-	d := &pretender{Device: simgpu.New()}
+	d := &pretender{Device: simgpu.NewWith(limits)}
 	d.gpu.target = target.Target{Limits: limits, Arch: arch}
 	return d
 }
@@ -63,5 +68,29 @@ func TestEveryTemplateAssembles(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestCustomKernelsAssemble(t *testing.T) {
+	assembler := ptxas.Find(t)
+	made := conformance.Kernels(pretend(90), func(d *backends.Device) {
+		for _, c := range conformance.Cases() {
+			if strings.HasPrefix(c.Name, "custom/") {
+				_ = c.Run(d) // its results are wrong, since nothing runs
+			}
+		}
+	})
+	module, err := ptx.Emit(90, slices.Concat(slices.Collect(maps.Values(made))...)...)
+	require.NoError(t, err)
+	assert.Contains(t, module.Source, "wmma.mma")
+	assembler.Assemble(t, 90, module, "-O0")
+}
+
+// The interpreter holds the tiles to the alignment that wmma asks for.
+func TestCustomTilesAreRightWithAndWithoutTensorCores(t *testing.T) {
+	cases := conformance.Cases()
+	tiles := cases[slices.IndexFunc(cases, func(c conformance.Case) bool { return c.Name == "custom/tiles" })]
+	for _, arch := range []ptx.Arch{60, 90} {
+		assert.NoError(t, tiles.Run((*backends.Device)(devices.New(pretend(arch)))), arch)
 	}
 }
