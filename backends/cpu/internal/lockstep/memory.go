@@ -78,7 +78,14 @@ func (v *vector) locate(m memory, index value, lanes *ir.Value) ir.Place {
 // access calls use with the place of m[index] in the running lanes where that is in range, and reports the
 // others. It may emit use on each side of a branch.
 func (v *vector) access(m memory, index value, place int, use func(ir.Place)) {
-	unchecked := func() { use(v.locate(m, index, v.active)) }
+	unchecked := func() {
+		masked := func() { use(v.locate(m, index, v.active)) }
+		if v.active == nil || !v.masksSlowly(m, index.shape) {
+			masked()
+			return
+		}
+		v.k.IfElse(v.active.Not().Any(), masked, func() { use(v.locate(m, index, nil)) })
+	}
 	byLanes := func() { use(v.locate(m, index, v.check(place, v.inRange(index, m.length)))) }
 	switch {
 	case v.fault == nil:
@@ -90,6 +97,14 @@ func (v *vector) access(m memory, index value, place int, use func(ir.Place)) {
 	default:
 		byLanes()
 	}
+}
+
+// masksSlowly reports whether a plain access is so much slower with a mask that it pays to see first if all
+// lanes are running. AVX2 has no masks for narrow elements, and its others stream slowly on AMD's processors.
+func (v *vector) masksSlowly(m memory, index shape) bool {
+	const avx2 = 32
+	plain := index == consecutive && !m.private || index == uniform && m.private
+	return plain && v.target.VectorBytes == avx2
 }
 
 // below reports whether 0 ≤ index < length, for a length that is not negative. It folds constants.
