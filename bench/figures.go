@@ -37,6 +37,7 @@ const linear = 1.5
 var experiments = []experiment{
 	{"first_result", firstResult},
 	{"scheduling", scheduling},
+	{"mandelbrot", customMandelbrot},
 	{"long_chain", longChain},
 	{"residual_loop", residualLoop},
 	{"long_graph", longGraph},
