@@ -20,12 +20,12 @@ type Custom struct {
 	// slices have the same Buffer or do not overlap. An empty one has an address too.
 	Args []Arg
 	// Fault has no Buffer if indices are not checked. It starts as 0, and a bad index raises it to 1 + its
-	// Place, by an atomic maximum.
+	// Place, by an atomic maximum on [Custom.Flag].
 	Fault Fault
 	Sizes Sizes
 
 	assumed []func(Sizes) bool
-	resize  []func(Sizes, []Launch)
+	resize  []func(s Sizes, faultAt int, launches []Launch)
 }
 
 // Sizes is what changes from one launch of a user's kernel to the next, with no new code.
@@ -43,9 +43,18 @@ func (c *Custom) Checked() bool { return c.Fault.Buffer != nil }
 // Size returns a function of the sizes as an argument of k, of the integer type t. k must be the next
 // kernel to be launched.
 func (c *Custom) Size(k *Kernel, t ir.Type, of func(Sizes) int) *ir.Value {
+	return c.argument(k, t, func(s Sizes, _ int) int { return of(s) })
+}
+
+// Flag returns the place of the Fault. Its index is an argument, so that all a plan's calls of a kernel share their code.
+func (c *Custom) Flag(k *Kernel) ir.Place {
+	return k.Memory(c.Fault.Buffer).At(c.argument(k, k.IndexType, func(_ Sizes, at int) int { return at }))
+}
+
+func (c *Custom) argument(k *Kernel, t ir.Type, of func(s Sizes, faultAt int) int) *ir.Value {
 	launch, arg := len(k.lowering.Launches), len(k.args)
-	c.resize = append(c.resize, func(s Sizes, launches []Launch) { launches[launch].Args[arg].Bits = uint64(of(s)) })
-	return k.Argument(t, uint64(of(c.Sizes)))
+	c.resize = append(c.resize, func(s Sizes, at int, launches []Launch) { launches[launch].Args[arg].Bits = uint64(of(s, at)) })
+	return k.Argument(t, uint64(of(c.Sizes, c.Fault.At)))
 }
 
 // Holds answers a question that the code depends on, such as whether indices fit 32 bits. Sizes that give
@@ -59,13 +68,13 @@ func (c *Custom) Holds(test func(Sizes) bool) bool {
 // Launch is [Kernel.Launch] for a number of workgroups that is a function of the sizes.
 func (c *Custom) Launch(k *Kernel, groups func(Sizes) int) *Launch {
 	launch := len(k.lowering.Launches)
-	c.resize = append(c.resize, func(s Sizes, launches []Launch) { launches[launch].Groups = groups(s) })
+	c.resize = append(c.resize, func(s Sizes, _ int, launches []Launch) { launches[launch].Groups = groups(s) })
 	return k.Launch(groups(c.Sizes))
 }
 
-// Resize returns the launches for other sizes, given all those of the Lowering that c went into. It
-// reports false if those sizes need other code.
-func (c *Custom) Resize(launches []Launch, s Sizes) ([]Launch, bool) {
+// Resize returns the launches for other sizes and another Fault.At, given all those of the Lowering that c went
+// into. It reports false if those sizes need other code.
+func (c *Custom) Resize(launches []Launch, s Sizes, faultAt int) ([]Launch, bool) {
 	for _, holds := range c.assumed {
 		if !holds(s) {
 			return nil, false
@@ -76,7 +85,7 @@ func (c *Custom) Resize(launches []Launch, s Sizes) ([]Launch, bool) {
 		launches[i].Args = slices.Clone(launches[i].Args)
 	}
 	for _, resize := range c.resize {
-		resize(s, launches)
+		resize(s, faultAt, launches)
 	}
 	return launches, true
 }

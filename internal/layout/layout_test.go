@@ -129,7 +129,7 @@ func TestProgramsForTheCPUAreStatic(t *testing.T) {
 		require.NoError(t, err, "%s", out)
 		return strings.Fields(string(out))
 	}
-	core := dependencies("./tensor", "./tensor/npy", "./tensor/safetensors", "./ops", "./backends")
+	core := dependencies("./tensor", "./tensor/npy", "./tensor/safetensors", "./ops", "./ops/custom", "./backends")
 	assert.NotContains(t, core, purego)
 	assert.NotContains(t, core, "runtime/cgo")
 	assert.Contains(t, dependencies("./backends/all"), purego)

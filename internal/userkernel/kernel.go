@@ -94,10 +94,10 @@ func (c *Call) Idle() bool { return slices.Contains(c.groups[:], 0) }
 func (c *Call) Checked() bool { return c.checked }
 
 // Key returns numbers that tell the call from any that does something else.
-func (c *Call) Key() []int { return append(c.code(), c.groups[:]...) }
+func (c *Call) Key() []int { return append(c.codeKey(), c.groups[:]...) }
 
-// code returns the part of the key that the code depends on.
-func (c *Call) code() []int {
+// codeKey returns the part of the key that the code depends on.
+func (c *Call) codeKey() []int {
 	key := append(make([]int, 0, 12+2*len(c.constants)), c.serial, c.sharedBytes, 0)
 	if c.checked {
 		key[2] = 1

@@ -1,14 +1,9 @@
 package userkernel
 
 import (
-	"encoding/binary"
-	"slices"
-
 	"github.com/weft/weft/internal/command"
-	"github.com/weft/weft/internal/debug"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/driver"
-	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/fusion"
 	"github.com/weft/weft/internal/program"
 )
@@ -42,63 +37,24 @@ func (c *Call) Launch(q *command.Queue, buffers []*command.Buffer, values []uint
 	return e, c.Blame(err)
 }
 
-// compiled is a call's code on one device. Its buffers are numbered as [command.Work] has them.
-type compiled struct {
-	request  *fusion.Custom
-	launches []fusion.Launch
-	programs []driver.Program
-	scratch  []*fusion.Buffer
-}
-
-// calls returns what runs c on slices of some lengths. first has the first parameter with the same buffer
-// as each. Code is kept among the device's plans; sizes that it does not suit have the next, under a longer key.
+// calls returns what runs c on slices of some lengths, and the scratch that it needs.
 func (c *Call) calls(d *device.Device, first, lens []int) ([]driver.Call, []*fusion.Buffer, error) {
-	for key := planKey(append(c.code(), first...)); ; key = append(key, 0) {
-		cached, err := d.Plan(key, 1, func() (any, error) { return c.compile(d, first, lens) })
+	code, launches, err := c.lowered(d, first, lens, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	compiled := code.compiled.Load()
+	if compiled == nil {
+		calls, err := d.Compile(launches)
 		if err != nil {
 			return nil, nil, err
 		}
-		code := cached.(*compiled)
-		if launches, ok := code.request.Resize(code.launches, fusion.Sizes{Grid: c.groups, Lens: lens}); ok {
-			calls := make([]driver.Call, len(launches))
-			for i, launch := range launches {
-				calls[i] = driver.Call{Launch: launch, Program: code.programs[i]}
-			}
-			return calls, code.scratch, nil
-		}
+		compiled = &calls
+		code.compiled.Store(compiled)
 	}
-}
-
-// planKey returns a key that no graph's plan has, since those do not start with a word.
-func planKey(numbers []int) []byte {
-	key := binary.AppendUvarint(append(make([]byte, 0, 64), "custom"...), uint64(debug.Current()))
-	for _, n := range numbers {
-		key = binary.AppendVarint(key, int64(n))
+	calls := make([]driver.Call, len(launches))
+	for i, launch := range launches {
+		calls[i] = driver.Call{Launch: launch, Program: (*compiled)[i].Program}
 	}
-	return key
-}
-
-func (c *Call) compile(d *device.Device, first, lens []int) (*compiled, error) {
-	var l fusion.Lowering
-	args := make([]fusion.Arg, len(c.Params))
-	for i, p := range c.Params {
-		l.Scratch(p.Type, lens[i])
-		if args[i].Slot = i; p.Kind == program.Slice {
-			args[i] = fusion.Arg{Buffer: l.Buffers[first[i]]}
-		}
-	}
-	var fault fusion.Fault
-	if flag := l.Scratch(dtype.Uint32, 1); c.checked {
-		fault.Buffer = flag
-	}
-	code := &compiled{request: c.Request(args, slices.Clone(lens), fault)}
-	if err := c.Lower(d, code.request, &l); err != nil {
-		return nil, err
-	}
-	calls, err := d.Compile(l.Launches)
-	for _, call := range calls {
-		code.programs = append(code.programs, call.Program)
-	}
-	code.launches, code.scratch = l.Launches, l.Buffers[len(args)+1:]
-	return code, err
+	return calls, code.scratch, nil
 }

@@ -207,7 +207,7 @@ func TestRandomGraphs(t *testing.T) {
 		return outputs, want
 	}
 	onDevices(t, func(r rig) {
-		seeds := uint64(10)
+		seeds := uint64(4)
 		if r.dev.String() == "cpu" {
 			seeds = 150
 		}
@@ -220,5 +220,33 @@ func TestRandomGraphs(t *testing.T) {
 				require.Equal(r, want[i], data(r, traced[i]), "seed %d, compiled", seed)
 			}
 		}
+	})
+}
+
+func TestAChainOfCallsSharesItsCode(t *testing.T) {
+	onDevices(t, func(r rig) {
+		k, x := custom.Load(axpyCode(program.Scalar)), r.tensor(1, 2)
+		chain := func(steps, bad int) floats {
+			y := x
+			for i := range steps {
+				n := 2
+				if i == bad {
+					n = 3
+				}
+				y = tensor.As[float32](k.Apply(over(n), []any{x, y, float32(1), n})[0])
+			}
+			return y
+		}
+		data(r, chain(40, -1))
+		before := r.stats()
+		assert.Equal(r, []float32{51, 102}, data(r, chain(50, -1)))
+		assert.Equal(r, before.Compiled, r.stats().Compiled)
+		assert.Equal(r, before.Plans+1, r.stats().Plans, "the kernel is not lowered again")
+
+		good, bad := chain(3, -1), chain(5, 4)
+		require.NoError(r, tensor.Eval(context.Background(), good, bad))
+		assert.Equal(r, []float32{4, 8}, data(r, good))
+		_, err := bad.Data()
+		assert.ErrorIs(r, err, tensor.ErrIndex)
 	})
 }

@@ -73,6 +73,16 @@ func TestALoopLowersAndCompilesOnce(t *testing.T) {
 	})
 }
 
+func TestAGridBeyondTheDevicesLimit(t *testing.T) {
+	onDevices(t, func(r rig) {
+		for _, n := range []int{3, 1<<16 + 5, 4} { // Vulkan may launch only 65,535 workgroups
+			x, y := r.buffer(slices.Repeat([]float32{1}, n)...), r.buffer(make([]float32, n)...)
+			require.NoError(r, wait(axpy.Launch(r.dev.Queue(), grid(n, 1), []any{x, y, float32(2), n})))
+			require.Equal(r, slices.Repeat([]float32{2}, n), r.read(y))
+		}
+	})
+}
+
 func TestABadIndexFailsTheEvent(t *testing.T) {
 	onDevices(t, func(r rig) {
 		q, y := r.queue(), r.buffer(1, 1, 1)

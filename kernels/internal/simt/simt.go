@@ -148,8 +148,8 @@ func (t *thread) build(uniformity *program.Uniformity, lens []int) func(fusion.S
 		t.run(steps)
 	})
 	if t.mayFault {
-		flag, fault := t.Memory(t.custom.Fault.Buffer), t.fault.Get()
-		t.If(fault.Ne(0), func() { flag.At(t.custom.Fault.At).Atomic(ir.AtomicMax, fault.Convert(flag.Elem)) })
+		flag, fault := t.custom.Flag(t.Kernel), t.fault.Get()
+		t.If(fault.Ne(0), func() { flag.Atomic(ir.AtomicMax, fault.Convert(t.custom.Fault.Buffer.DType)) })
 	}
 	return groups
 }

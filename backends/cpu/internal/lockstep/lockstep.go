@@ -122,7 +122,7 @@ func (b *block) eachInTask(share func(fusion.Sizes) int, body func()) {
 	})
 	if b.fault != nil {
 		fault := b.fault.Get()
-		k.If(fault.Ne(0), func() { k.Memory(c.Fault.Buffer).At(c.Fault.At).Atomic(ir.AtomicMax, fault) })
+		k.If(fault.Ne(0), func() { c.Flag(k).Atomic(ir.AtomicMax, fault) })
 	}
 }
 
