@@ -23,7 +23,7 @@ func splitPhases(p *program.Program) ([]*step, []dtype.DType) {
 	for local, t := range r.locals {
 		zeros[local] = assignment(local, &program.Expr{Op: program.Literal, Type: t})
 	}
-	return append(zeros, body...), r.locals
+	return slices.Concat(zeros, body), r.locals
 }
 
 // split rewrites steps. It takes what a thread may have left before them, and returns the same for after.
