@@ -24,6 +24,8 @@ import (
 func devices(t testing.TB) map[string]driver.Device {
 	limits := portable.Limits{MaxThreads: 128, SharedBytes: 16 << 10, ComputeUnits: 4, MaxWorkgroups: 2}
 	all := map[string]driver.Device{"cpu": cpu.Open(driver.Options{}), "simgpu": simgpu.New(), "simgpu without subgroups": simgpu.NewWith(limits)}
+	limits.SubgroupSize, limits.Matrices = 8, []ir.MatrixShape{{Elem: dtype.Float16, M: 8, N: 8, K: 8, Threads: 8}}
+	all["simgpu with matrices"] = simgpu.NewWith(limits)
 	for _, d := range all {
 		t.Cleanup(func() { assert.NoError(t, d.Close()) })
 	}

@@ -98,6 +98,7 @@ func Lower(c *fusion.Custom, l *fusion.Lowering, limits Limits) error {
 	}
 
 	chosen, uniformity := &choices{inMemory: make([]bool, len(p.Params)+len(p.Arrays))}, p.Uniformity(c.Threads, subgroup)
+	chosen.softTiles = threads%subgroup != 0 // which CheckBlock allows if the tiles are never used
 	for {
 		trial := *c // so that a pass that is repeated leaves no arguments behind
 		chosen.changed = false
