@@ -35,9 +35,9 @@ func (c *Call) Lower(d *device.Device, request *fusion.Custom, l *fusion.Lowerin
 		}
 		return err
 	}
-	first, buffers := make([]int, len(c.Params)), make([]*fusion.Buffer, len(c.Params))
+	first, buffers := make([]int, len(c.Params)), make([]*fusion.Buffer, 0, len(c.Params)+1)
 	for i, arg := range request.Args {
-		first[i], buffers[i] = i, arg.Buffer
+		first[i], buffers = i, append(buffers, arg.Buffer)
 	}
 	code, launches, err := c.lowered(d, first, request.Sizes.Lens, request.Fault.At)
 	if err != nil {
