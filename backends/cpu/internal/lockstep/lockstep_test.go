@@ -52,6 +52,23 @@ func TestAnIndexThatWrapsIntoRange(t *testing.T) {
 	})
 }
 
+func TestPartOfASliceEndsWhereItsLengthSays(t *testing.T) {
+	index := apply(program.Add, number(5), apply(program.Within, global(), number(41)))
+	l := launch{Program: newProgram(0, store(out, global(), load(in, index))), grid: along(1), threads: along(41)}
+	input := make([]int64, 80)
+	for i := range input {
+		input[i] = int64(i)
+	}
+	onEachTarget(t, func(t *testing.T, d driver.Device) {
+		for _, l.unchecked = range []bool{true, false} {
+			got := make([]int64, 41)
+			assert.Zero(t, l.run(t, d, got, input))
+			assert.Equal(t, input[5:46], got)
+		}
+		assert.Equal(t, 1, launch{Program: l.Program, grid: along(1), threads: along(64)}.run(t, d, make([]int64, 64), input))
+	})
+}
+
 func TestAtomicsGiveEachThreadATicket(t *testing.T) {
 	ticket := program.Stmt{Kind: program.Atomic, Memory: in, Imm: uint64(program.Adding), Args: []*program.Expr{number(0), number(1)}}
 	l := launch{Program: newProgram(1, ticket, store(out, leaf(program.Local, 0), number(1))), grid: along(900), threads: along(11)}

@@ -139,19 +139,46 @@ func (v *vector) within(place int, index, length *ir.Value) *ir.Value {
 	return ok.Select(index, -1)
 }
 
-func (v *vector) load(e *program.Expr, index value, result shape) *ir.Value {
+// withIndex calls use with an index, perhaps on each side of a branch. One into part of a slice is start +
+// Within(i, length), which is consecutive after all if i is, and is in range.
+func (v *vector) withIndex(e *program.Expr, use func(value)) {
+	if e.Op != program.Add || e.Args[1].Op != program.Within {
+		use(v.eval(e))
+		return
+	}
+	inner := e.Args[1]
+	if v.of(e.Args[0]) != uniform || v.of(inner.Args[0]) != consecutive || v.of(inner.Args[1]) != uniform {
+		use(v.eval(e))
+		return
+	}
+	start, i, length := v.eval(e.Args[0]), v.eval(inner.Args[0]), v.eval(inner.Args[1])
+	var whole *ir.Value
+	if v.fault != nil {
+		whole = fits(i.Value, v.lanes, length.Max(0))
+	}
+	v.k.IfElse(whole, func() { use(value{start.Add(i.Value), consecutive}) }, func() {
+		use(value{start.Add(v.within(inner.Place, v.spread(i), length.Value)), varying})
+	})
+}
+
+func (v *vector) load(e *program.Expr) value {
+	result := v.of(e)
 	loaded := v.k.Var(v.k.Const(ir.TypeOf(e.Type).Vec(v.lanesOf(result)), 0))
-	v.access(v.memories[e.Imm], index, e.Place, func(at ir.Place) { loaded.Set(at.Load()) })
-	return loaded.Get()
+	v.withIndex(e.Args[0], func(index value) {
+		v.access(v.memories[e.Imm], index, e.Place, func(at ir.Place) { loaded.Set(at.Load()) })
+	})
+	return value{loaded.Get(), result}
 }
 
 func (v *vector) store(s *step) {
-	m, index, x := v.memories[s.Memory], v.eval(s.Args[0]), v.eval(s.Args[1])
-	v.access(m, index, s.Place, func(at ir.Place) {
-		if index.shape == uniform && x.shape != uniform && !m.private { // often only one lane is running
-			at = at.Offsets(v.iota().Like(0)).Masked(v.active)
-		}
-		at.Store(v.operand(x))
+	m, x := v.memories[s.Memory], v.eval(s.Args[1])
+	v.withIndex(s.Args[0], func(index value) {
+		v.access(m, index, s.Place, func(at ir.Place) {
+			if index.shape == uniform && x.shape != uniform && !m.private { // often only one lane is running
+				at = at.Offsets(v.iota().Like(0)).Masked(v.active)
+			}
+			at.Store(v.operand(x))
+		})
 	})
 }
 

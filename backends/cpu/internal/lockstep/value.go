@@ -53,6 +53,9 @@ func (v *vector) set(s *step, x value) {
 }
 
 func (v *vector) eval(e *program.Expr) value {
+	if e.Op == program.Load {
+		return v.load(e)
+	}
 	args, shapes := make([]value, len(e.Args)), make([]shape, len(e.Args))
 	for i, arg := range e.Args {
 		args[i] = v.eval(arg)
@@ -62,8 +65,6 @@ func (v *vector) eval(e *program.Expr) value {
 	switch {
 	case len(args) == 0:
 		return value{v.leaf(e), result}
-	case e.Op == program.Load:
-		return value{v.load(e, args[0], result), result}
 	case e.Op == program.Within:
 		return value{v.within(e.Place, v.operand(args[0]), v.operand(args[1])), result}
 	}
