@@ -223,10 +223,22 @@ func (p *printer) loop(v *ir.Value) {
 
 func (p *printer) branch(v *ir.Value) {
 	p.line("if (%s) {", p.lane(v.Args[0], 0))
-	p.nested(v.Body)
+	p.arm(v.Body)
 	if v.Else != nil {
 		p.line("} else {")
-		p.nested(v.Else)
+		p.arm(v.Else)
 	}
 	p.line("}")
+}
+
+// arm prints one side of a branch. If that has a barrier it also ends with one, which the whole workgroup
+// reaches as it did the other. Otherwise PoCL 3.1 may send every thread the first one's way at a branch
+// between the last barrier and the end.
+func (p *printer) arm(b *ir.Block) {
+	p.nested(b)
+	waits := false
+	b.Walk(func(v *ir.Value) { waits = waits || v.Op == ir.OpBarrier })
+	if waits && b.Values[len(b.Values)-1].Op != ir.OpBarrier {
+		p.line("\t%s;", p.barrier)
+	}
 }
