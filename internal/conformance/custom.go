@@ -69,7 +69,9 @@ func customCases() (cases []Case) {
 	})
 	addEach("maths", byType{f32: gokernels.MathsKernel[float32](), f64: gokernels.MathsKernel[float64]()}, func(c *checker, k generated, t dtype.DType) {
 		x := c.array(t, graph.Shape{n}, func(int) uint64 { return number(t, 0.01+0.98*c.Float64()) })
-		c.likeGo(k, mathsTolerance(t), line, c.small(t, 24*n), x)
+		for family := range kernels.Const(6) {
+			c.likeGo(k, mathsTolerance(t), line, c.small(t, 4*n), x, family)
+		}
 	})
 	add("package math", func(c *checker) {
 		c.likeGo(gokernels.StandardKernel, mathsTolerance(f64), line, c.small(f64, 2*n), c.normal(f64, 1, n))
@@ -159,8 +161,8 @@ func (c *checker) likeGo(k generated, limit tolerance, grid backends.Grid, args 
 		c.failf("in plain Go: %w", err)
 		return
 	}
-	for _, option := range []custom.Option{{}, custom.Unchecked} {
-		how := fmt.Sprintf("with %+v", option)
+	for i, option := range []custom.Option{{}, custom.Unchecked} {
+		how := []string{"checked", "unchecked"}[i]
 		var results []*graph.Node
 		for _, result := range k.Untyped().Apply(grid, args, option) {
 			results = append(results, nodeOf(result))

@@ -100,20 +100,29 @@ func Divide(t kernels.Thread, out, a, b []int32) {
 	out[2*i], out[2*i+1] = a[i]/b[i], a[i]%b[i]
 }
 
-// Maths writes 24 results for each x, which is between 0 and 1.
+// Maths writes the results of one family of functions for each x, which is between 0 and 1. Lavapipe
+// takes minutes to compile them all in one kernel.
 //
 //weft:kernel
-func Maths[T kernels.Float](t kernels.Thread, out, in []T) {
-	if i := t.Global().X; i < len(in) {
-		x := in[i]
-		for j, y := range [...]T{
-			kernels.Sqrt(x), kernels.Exp(x), kernels.Exp2(x), kernels.Expm1(x), kernels.Log(x), kernels.Log2(x),
-			kernels.Log10(x), kernels.Log1p(x), kernels.Sin(x), kernels.Cos(x), kernels.Tan(x), kernels.Asin(x),
-			kernels.Acos(x), kernels.Atan(x), kernels.Sinh(x), kernels.Cosh(x), kernels.Tanh(x), kernels.Asinh(x),
-			kernels.Acosh(x + 1), kernels.Atanh(x), kernels.Erf(x), kernels.Erfc(x), kernels.Pow(x, 2.5), kernels.Atan2(x, -2),
-		} {
-			out[24*i+j] = y
-		}
+func Maths[T kernels.Float](t kernels.Thread, out, in []T, family kernels.Const) {
+	i := t.Global().X
+	if i >= len(in) {
+		return
+	}
+	x, r := in[i], out[4*i:]
+	switch family {
+	case 0:
+		r[0], r[1], r[2], r[3] = kernels.Sqrt(x), kernels.Exp(x), kernels.Exp2(x), kernels.Expm1(x)
+	case 1:
+		r[0], r[1], r[2], r[3] = kernels.Log(x), kernels.Log2(x), kernels.Log10(x), kernels.Log1p(x)
+	case 2:
+		r[0], r[1], r[2], r[3] = kernels.Sin(x), kernels.Sinh(x), kernels.Asin(x), kernels.Asinh(x)
+	case 3:
+		r[0], r[1], r[2], r[3] = kernels.Cos(x), kernels.Cosh(x), kernels.Acos(x), kernels.Acosh(x+1)
+	case 4:
+		r[0], r[1], r[2], r[3] = kernels.Tan(x), kernels.Tanh(x), kernels.Atan(x), kernels.Atanh(x)
+	case 5:
+		r[0], r[1], r[2], r[3] = kernels.Erf(x), kernels.Erfc(x), kernels.Pow(x, 2.5), kernels.Atan2(x, -2)
 	}
 }
 
