@@ -28,9 +28,10 @@ func customMatMul(dev *backends.Device) ([]figure, error) {
 	}
 	module, compiler, err := buildCUDA(dev)
 	if err != nil {
-		return nil, err
+		fmt.Fprintln(os.Stderr, "custom_matmul leaves out CUDA C++:", err)
+	} else {
+		defer module.Close()
 	}
-	defer module.Close()
 	return customProducts(dev, 2048, module, compiler)
 }
 

@@ -32,6 +32,7 @@ func TestCustomProductsAreTheExamples(t *testing.T) {
 		require.NoError(t, err)
 		_, function, found := strings.Cut(string(example), "func "+name+"MatMul")
 		require.True(t, found)
+		function, _, _ = strings.Cut(function, "\n}\n")
 		assert.Contains(t, string(ours), function)
 	}
 }

@@ -57,7 +57,8 @@ func (c *SumTile) Load(t Thread, s []float32, pitch int) {
 	c.each(t, func(sum *float32, row, column int) { *sum = s[row*pitch+column] })
 }
 
-// Store writes the tile's rows to s. They start pitch elements apart.
+// Store writes the tile's rows to s. They start pitch elements apart. Any thread may write any of them, so
+// a barrier must come before they are read.
 func (c *SumTile) Store(t Thread, s []float32, pitch int) {
 	t.own().Agree("Store", address(s), pitch)
 	c.each(t, func(sum *float32, row, column int) { s[row*pitch+column] = *sum })

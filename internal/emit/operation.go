@@ -33,8 +33,8 @@ func Operation(e *program.Expr, args ...*ir.Value) *ir.Value {
 		return shiftBy(graph.OpShr, e.Type, args[0], args[1])
 	case (e.Op == program.Min || e.Op == program.Max) && from.IsFloat():
 		return Extreme(e.Op == program.Min, args[0], args[1])
-	case e.Op == program.Bitcast && from.Size() < 4:
-		return fromNarrowBits(narrowBits(args[0], from), e.Type)
+	case e.Op == program.Bitcast && from.Size() < 4: // integers, whose registers are wider
+		return cast(args[0], from, e.Type)
 	}
 	return Apply(primitives[e.Op], from, e.Type, args...)
 }
@@ -53,38 +53,6 @@ func Extreme(lesser bool, x, y *ir.Value) *ir.Value {
 
 func isNonzeroConstant(x *ir.Value) bool {
 	return x.Op == ir.OpConst && dtype.ToFloat(x.Type.Elem, x.Imm) != 0
-}
-
-// The two exponent biases of float32 and float16 differ by this much, in place in a float32.
-const rebias = (127 - 15) << 23
-
-// narrowBits returns a uint32 whose low bits are those that x, a t of 8 or 16 bits, has in memory.
-func narrowBits(x *ir.Value, t dtype.DType) *ir.Value {
-	bits := unsigned(x)
-	switch t {
-	case dtype.BFloat16:
-		return bits.Shr(16)
-	case dtype.Float16:
-		size := bits.And(math.MaxInt32)
-		tiny := unsigned(x.Abs().Add(0.5)) // whose last place is a subnormal's
-		rest := size.Lt(0x7f800000).Select(size.Sub(rebias), size).Shr(13)
-		return x.Abs().Lt(0x1p-14).Select(tiny, rest).And(0x7fff).Or(bits.Shr(31).Shl(15))
-	}
-	return bits
-}
-
-// fromNarrowBits is the reverse of narrowBits.
-func fromNarrowBits(bits *ir.Value, t dtype.DType) *ir.Value {
-	switch t {
-	case dtype.BFloat16:
-		return bits.Shl(16).Bitcast(dtype.Float32)
-	case dtype.Float16:
-		size := bits.And(0x7fff)
-		tiny := unsigned(size.Or(0x3f000000).Bitcast(dtype.Float32).Sub(0.5))
-		rest := size.Shl(13).Add(size.Lt(0x7c00).Select(size.Like(rebias), 2*rebias))
-		return size.Lt(0x400).Select(tiny, rest).Or(bits.Shr(15).Shl(31)).Bitcast(dtype.Float32)
-	}
-	return cast(bits, dtype.Uint32, t)
 }
 
 // shiftBy shifts x, a t, by a count of 64 bits.

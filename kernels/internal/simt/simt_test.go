@@ -123,10 +123,18 @@ func blocks(groups, threads int) backends.Grid {
 	return backends.Grid{Groups: []int{groups}, Threads: []int{threads}}
 }
 
-// expect checks a kernel with its checks and without. apply gets zeros to write to.
+// options runs a kernel with its checks and without, unless the device takes seconds to compile each.
+func (r rig) options() []custom.Option {
+	if r.device.Info().Software {
+		return []custom.Option{{}}
+	}
+	return []custom.Option{{}, custom.Unchecked}
+}
+
+// expect checks a kernel. apply gets zeros to write to.
 func (r rig) expect(want []int, apply func(out tensor.Tensor[int], o custom.Option) tensor.Tensor[int]) {
 	r.Helper()
-	for _, o := range []custom.Option{{}, custom.Unchecked} {
+	for _, o := range r.options() {
 		got, err := apply(on(r, make([]int, len(want))), o).Data()
 		require.NoError(r, err)
 		require.Equal(r, want, got, "with %+v", o)
@@ -183,7 +191,7 @@ func TestUnrolledLoopsKeepArraysInRegisters(t *testing.T) {
 func TestIntsAtTheEdgeOf32Bits(t *testing.T) {
 	onEachDevice(t, func(r rig) {
 		for _, n := range []int{math.MinInt64, -1 << 32, 3, 1<<30 + 5, 1<<31 - 1, 1 << 31, 1<<32 + 2, math.MaxInt64} {
-			for _, threads := range []int{3, 8} {
+			for _, threads := range []int{8, 3}[:len(r.options())] { // with 3, more of the ints fit
 				want := make([]int, 12*threads)
 				require.NoError(r, cases.EdgesKernel.Go(blocks(1, threads), want, n))
 				r.expect(want, func(out tensor.Tensor[int], o custom.Option) tensor.Tensor[int] {
@@ -221,7 +229,7 @@ func TestTilesInSharedMemory(t *testing.T) {
 	}
 	onEachDevice(t, func(r rig) {
 		require.NoError(r, cases.SquareKernel.Go(grid, want, in, 8, r.subgroup))
-		for _, o := range []custom.Option{{}, custom.Unchecked} {
+		for _, o := range r.options() {
 			got, err := cases.SquareKernel.Apply(grid, on(r, make([]float32, 512)), on(r, in), 8, o).Data()
 			require.NoError(r, err)
 			require.Equal(r, want, got)

@@ -154,12 +154,6 @@ func (r *structurer) loop(s *program.Stmt, loop *step) []*step {
 	if len(s.Body) > 0 {
 		loop.spread = max(loop.spread, r.uniformity.Control(&s.Body[0]))
 	}
-	switch { // the program was verified by a finer analysis
-	case loop.contains((*step).isBarrier):
-		loop.spread = program.SameInBlock
-	case loop.contains((*step).inSubgroup):
-		loop.spread = min(loop.spread, program.SameInSubgroup)
-	}
 	if !mayLeave(s.Body, 0) {
 		loop.Local = -1
 		return []*step{loop}
