@@ -52,7 +52,7 @@ func Integers[T integer](t kernels.Thread, out, a, b []T) {
 func Floats[T kernels.Float](t kernels.Thread, out, a, b []T, scale T) {
 	if i := t.Global().X; i < len(a) {
 		x, y, r := a[i], b[i], out[8*i:]
-		r[0], r[1] = T(x*y)+scale, -x-y
+		r[0], r[1] = T(x*y)+scale, -x-y //nolint:unconvert // it rounds the product
 		r[2], r[3] = min(x, y), max(x, y)
 		r[4] = kernels.Abs(x) + kernels.Floor(y)
 		r[5] = kernels.Ceil(x) - kernels.Trunc(y)

@@ -17,7 +17,7 @@ func Branches(t kernels.Thread, out, in []int32) {
 		fallthrough
 	case 2:
 		y += x
-	default:
+	default: //nolint:staticcheck // it is taken last, wherever it stands
 		y = -1
 	case 3:
 		if x > 10 {
