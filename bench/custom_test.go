@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weft/weft/backends"
+	"github.com/weft/weft/internal/testenv"
 )
 
 func TestCustomProductsAreCheckedAndTimed(t *testing.T) {
@@ -35,4 +36,26 @@ func TestCustomProductsAreTheExamples(t *testing.T) {
 		function, _, _ = strings.Cut(function, "\n}\n")
 		assert.Contains(t, string(ours), function)
 	}
+}
+
+// OpenCL C stands in for CUDA C++, which needs a GPU.
+func TestCustomProductsBesideARival(t *testing.T) {
+	dev, err := backends.Open("opencl")
+	if err != nil {
+		testenv.Missing(t, err.Error())
+	}
+	defer dev.Close()
+	const source = `(global float *c, global const float *a, global const float *b, int m, int k, int n) {
+		int row = get_global_id(1), column = get_global_id(0);
+		float sum = 0;
+		for (int i = 0; i < k; i++) sum += a[row*k + i] * b[i*n + column];
+		c[row*n + column] = sum;
+	}`
+	rival, err := dev.Build(backends.OpenCLC, []byte("kernel void naive"+source+"kernel void tiled"+source))
+	require.NoError(t, err)
+	figures, err := customProducts(dev, 32, rival, "rival")
+	require.NoError(t, err)
+	require.Len(t, figures, 10)
+	assert.Equal(t, "tiled/time_by_cuda_cs", figures[9].Name)
+	assert.InEpsilon(t, figures[5].Value/figures[7].Value, figures[9].Value, 1e-9)
 }
