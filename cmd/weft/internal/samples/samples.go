@@ -61,6 +61,7 @@ func order(_ kernels.Thread, out []int, x int) {
 
 	var s [4]int
 	i := x & 1
+	l.put(i)
 	i, s[i] = 3, 7
 	s[i], i = i, 2
 	s[0], s[0] = s[0]+1, s[0]+2
@@ -191,7 +192,7 @@ func named(_ kernels.Thread, k []int, grid int, custom level, opts uint) {
 	squares := [...]square{{grid}, {2}}
 	l.put(shapes.Total(squares[:]))
 	l.put(int(bits.RotateLeft32(uint32(grid), 30)))
-	l.put(int(int8(1)<<grid) + int(^custom>>1) + -grid>>70)
+	l.put(int(int8(1)<<grid) + int(^custom>>1) + -grid>>(grid+60))
 	y := float64(grid) - 2.5
 	l.put(int(math.Round(y)) + 100*int(math.RoundToEven(y)) + 10000*int(math.Copysign(3, y)))
 	l.putBool(math.IsInf(math.Max(math.NaN(), math.Inf(grid-3)), 1))
