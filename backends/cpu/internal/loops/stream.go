@@ -16,7 +16,8 @@ import (
 const (
 	// streamBytes is the traffic from which a group's results are unlikely to stay in cache.
 	streamBytes = 24 << 20
-	// zenStreamBytes is that from which a Zen, with 32 MiB of fast cache, gains by bypassing it.
+	// zenStreamBytes is that from which a Zen, with 32 MiB of fast cache, gains by bypassing it, unless
+	// each store is a whole line.
 	zenStreamBytes = 40 << 20
 	// longAxis is the length from which it pays to shift the vectors of an axis into alignment.
 	longAxis  = 512
@@ -26,7 +27,8 @@ const (
 // planStreams chooses the stores that bypass the cache.
 func (n *nest) planStreams() {
 	g := n.Group
-	if !outgrowsCache(g, n.target) || n.target.Zen && traffic(g) < zenStreamBytes || g.Shape[n.axis] < n.lanes {
+	staysCached := n.target.Zen && n.target.VectorBytes < lineBytes && traffic(g) < zenStreamBytes
+	if !outgrowsCache(g, n.target) || staysCached || g.Shape[n.axis] < n.lanes {
 		return
 	}
 	inOrder := n.width == 0 && (g.Reduced == 0 || n.sharesRow()) // one vector follows another in memory
