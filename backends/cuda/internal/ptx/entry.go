@@ -78,7 +78,7 @@ func writeEntry(out *bytes.Buffer, name string, k *ir.Kernel, t *target) error {
 	}
 	e.findMemory(k)
 	e.declareMatrices(k)
-	e.body(k.Body)
+	e.body(k)
 	if e.err != nil {
 		return fmt.Errorf("ptx: kernel %s: %w", k.Name, e.err)
 	}
@@ -170,8 +170,9 @@ func lanewise(n int, lane func(i int) reg) []reg {
 }
 
 // body writes a kernel's outermost block. Where launches overlap, what comes before the first access to a
-// buffer runs beside the kernel before, and the next kernel may start as soon as that one has ended.
-func (e *emitter) body(b *ir.Block) {
+// buffer runs beside the kernel before.
+func (e *emitter) body(k *ir.Kernel) {
+	b := k.Body
 	first := slices.IndexFunc(b.Values, touchesBuffer)
 	if first < 0 { // it must still wait, since the next kernel waits for this one alone
 		first = len(b.Values)
@@ -179,9 +180,17 @@ func (e *emitter) body(b *ir.Block) {
 	e.block(&ir.Block{Values: b.Values[:first]})
 	if e.use(overlaps) {
 		e.do("griddepcontrol.wait")
-		e.do("griddepcontrol.launch_dependents")
+		if cooperates(k) { // letting the next kernel start early adds 2 µs to the launch of a small map
+			e.do("griddepcontrol.launch_dependents")
+		}
 	}
 	e.block(&ir.Block{Values: b.Values[first:]})
+}
+
+// cooperates reports whether the threads of k pass values to each other.
+func cooperates(k *ir.Kernel) (exchanges bool) {
+	k.Body.Walk(func(v *ir.Value) { exchanges = exchanges || v.Op == ir.OpExchange })
+	return exchanges || k.SharedBytes > 0
 }
 
 // touchesBuffer reports whether v, or anything in its blocks, may read or write a buffer.

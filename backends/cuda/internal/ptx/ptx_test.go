@@ -152,3 +152,22 @@ func TestMatricesAssemble(t *testing.T) {
 		ptxas.Find(t).Assemble(t, arch, module)
 	}
 }
+
+func TestAKernelWaitsBeforeItTouchesABuffer(t *testing.T) {
+	for _, shares := range []bool{false, true} {
+		b := ir.NewBuilder("k", 32)
+		out, value := b.Buffer(dtype.Int32), b.Thread()
+		if shares {
+			cell := b.Shared(dtype.Int32, 32).At(value)
+			cell.Store(value)
+			value = cell.Load()
+		}
+		b.If(value.Eq(3), func() { out.At(0).Store(value) })
+		module, err := ptx.Emit(ptx.Hopper, b.Finish())
+		require.NoError(t, err)
+		before, after, _ := strings.Cut(module.Source, "griddepcontrol.wait")
+		assert.Contains(t, after, "st.global")
+		assert.Equal(t, shares, strings.Contains(before, "st.shared"))
+		assert.Equal(t, shares, strings.Contains(after, "launch_dependents"))
+	}
+}
