@@ -104,6 +104,8 @@ func (j *job) method(p *product) method {
 		return inPlace
 	case constant && (rows > 2*few || bytes <= hugeBytes): // else many streams beat a panel's one
 		return packed
+	case constant && j.target.Zen && j.target.VectorBytes >= lineBytes: // but not from Zen 4 on
+		return packed
 	case p.buffers[right].DType != j.elem && rows > reuseRows/4: // it is better widened once
 		return packed
 	case bytes <= smallBytes || depth.stride[right] == columns.len && columns.len <= 4*j.lanes:

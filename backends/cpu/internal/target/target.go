@@ -9,7 +9,7 @@ type Target struct {
 	// step of the interpreter works on a block of values.
 	Interpreted bool
 	// Zen means an AMD processor. It reads memory best in few streams, with prefetches just ahead.
-	// The choices that depend on this were measured on a Zen 3, and the others on an Ice Lake.
+	// The choices that depend on this were measured on a Zen 3 or a Zen 4, and the others on an Ice Lake.
 	Zen bool
 }
 
