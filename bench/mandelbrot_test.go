@@ -30,5 +30,6 @@ func TestMandelbrotIsTheExample(t *testing.T) {
 	require.NoError(t, err)
 	_, function, found := strings.Cut(string(example), "func mandelbrot")
 	require.True(t, found)
+	function, _, _ = strings.Cut(function, "\n}\n")
 	assert.Contains(t, string(ours), function)
 }

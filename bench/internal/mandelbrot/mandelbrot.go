@@ -1,7 +1,7 @@
 // Package mandelbrot has the kernel of that name from examples/kernels, which as a program cannot be imported.
 package mandelbrot
 
-//go:generate go run github.com/weft/weft/cmd/weft gen
+//go:generate go tool weft gen
 
 import "github.com/weft/weft/kernels"
 

@@ -2,7 +2,7 @@
 // the same in CUDA C++.
 package matmul
 
-//go:generate go run github.com/weft/weft/cmd/weft gen
+//go:generate go tool weft gen
 
 import (
 	_ "embed"
