@@ -62,7 +62,7 @@ func (r *Rewriter) permute(id int, order []int) int {
 	if slices.IsSorted(order) {
 		return id
 	}
-	return r.Add(Node{Op: graph.OpPermute, DType: n.DType, Shape: shape, Ints: order, In: []int{id}})
+	return r.view(graph.OpPermute, id, shape, order...)
 }
 
 // beneath returns n as it is when its inputs are not permuted by order, and the permutation that its

@@ -102,9 +102,7 @@ func (j *job) method(p *product) method {
 		return packed
 	case p.transposed && len(p.depth) > 1: // an image, whose windows overlap
 		return inPlace
-	case constant && (rows > 2*few || bytes <= hugeBytes): // else many streams beat a panel's one
-		return packed
-	case constant && j.target.Zen && j.target.VectorBytes >= lineBytes: // but not from Zen 4 on
+	case constant && (rows > 2*few || bytes <= hugeBytes || j.target.WideZen()): // else many streams beat a panel's one
 		return packed
 	case p.buffers[right].DType != j.elem && rows > reuseRows/4: // it is better widened once
 		return packed

@@ -27,7 +27,7 @@ const (
 // planStreams chooses the stores that bypass the cache.
 func (n *nest) planStreams() {
 	g := n.Group
-	staysCached := n.target.Zen && n.target.VectorBytes < lineBytes && traffic(g) < zenStreamBytes
+	staysCached := n.target.Zen && !n.target.WideZen() && traffic(g) < zenStreamBytes
 	if !outgrowsCache(g, n.target) || staysCached || g.Shape[n.axis] < n.lanes {
 		return
 	}

@@ -13,5 +13,8 @@ type Target struct {
 	Zen bool
 }
 
+// WideZen reports whether t is a Zen whose vectors are whole cache lines, as they are from Zen 4 on.
+func (t Target) WideZen() bool { return t.Zen && t.VectorBytes >= 64 }
+
 // Interpreter is the target where kernels are interpreted.
 func Interpreter() Target { return Target{VectorBytes: 256, Registers: 32, Interpreted: true} }
