@@ -25,13 +25,17 @@ func TestCustomProductsAreCheckedAndTimed(t *testing.T) {
 	assert.ErrorContains(t, squares{n: 1, left: []float32{2}, right: []float32{3}}.check([]float32{5}), "is 5, not 6")
 }
 
-func TestCustomProductsAreTheExamples(t *testing.T) {
-	ours, err := os.ReadFile("internal/matmul/matmul.go")
-	require.NoError(t, err)
-	for _, name := range []string{"naive", "tiled"} {
-		example, err := os.ReadFile("../examples/kernels/" + name + ".go")
+func TestCustomKernelsAreTheExamples(t *testing.T) {
+	for _, c := range []struct{ ours, example, kernel string }{
+		{"matmul/matmul.go", "naive.go", "naiveMatMul"},
+		{"matmul/matmul.go", "tiled.go", "tiledMatMul"},
+		{"mandelbrot/mandelbrot.go", "mandelbrot.go", "mandelbrot"},
+	} {
+		ours, err := os.ReadFile("internal/" + c.ours)
 		require.NoError(t, err)
-		_, function, found := strings.Cut(string(example), "func "+name+"MatMul")
+		example, err := os.ReadFile("../examples/kernels/" + c.example)
+		require.NoError(t, err)
+		_, function, found := strings.Cut(string(example), "func "+c.kernel)
 		require.True(t, found)
 		function, _, _ = strings.Cut(function, "\n}\n")
 		assert.Contains(t, string(ours), function)

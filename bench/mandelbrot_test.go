@@ -1,8 +1,6 @@
 package main
 
 import (
-	"os"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -21,15 +19,4 @@ func TestMandelbrotIsCheckedAndTimed(t *testing.T) {
 	for _, f := range figures {
 		assert.Positive(t, f.Value, f.Name)
 	}
-}
-
-func TestMandelbrotIsTheExample(t *testing.T) {
-	ours, err := os.ReadFile("internal/mandelbrot/mandelbrot.go")
-	require.NoError(t, err)
-	example, err := os.ReadFile("../examples/kernels/mandelbrot.go")
-	require.NoError(t, err)
-	_, function, found := strings.Cut(string(example), "func mandelbrot")
-	require.True(t, found)
-	function, _, _ = strings.Cut(function, "\n}\n")
-	assert.Contains(t, string(ours), function)
 }

@@ -100,11 +100,7 @@ func TestMistakes(t *testing.T) {
 		{"selftest --device abacus", 1, "abacus"},
 		{"selftest no-such-case", 2, "no case"},
 	} {
-		status, stdout, stderr := weft(c.line)
-		assert.Equal(t, c.status, status, c.line)
-		assert.Contains(t, stderr, c.want, c.line)
-		assert.NotContains(t, stderr, ".go:", c.line)
-		assert.Empty(t, stdout, c.line)
+		assertRefused(t, c.line, c.status, c.want)
 	}
 	kept, err := os.ReadFile("y.npy")
 	require.NoError(t, err)
@@ -157,4 +153,14 @@ func TestSelftest(t *testing.T) {
 	}, false, &out)
 	require.EqualError(t, err, "2 of 3 cases failed")
 	assert.Contains(t, out.String(), "FAIL wrong: 3, not 4\nFAIL broken: panic: no such tile\n1 passed, 2 failed")
+}
+
+// assertRefused runs a command line that must fail with a message for users, and print nothing else.
+func assertRefused(t *testing.T, line string, wantStatus int, want string) {
+	t.Helper()
+	status, stdout, stderr := weft(line)
+	assert.Equal(t, wantStatus, status, line)
+	assert.Contains(t, stderr, want, line)
+	assert.NotContains(t, stderr, ".go:", line)
+	assert.Empty(t, stdout, line)
 }

@@ -100,11 +100,7 @@ func TestMistakesWithModels(t *testing.T) {
 		{"info text.npy", 1, "not a valid NumPy file"},
 		{"info missing.safetensors", 1, "missing.safetensors"},
 	} {
-		status, stdout, stderr := weft(c.line)
-		assert.Equal(t, c.status, status, c.line)
-		assert.Contains(t, stderr, c.want, c.line)
-		assert.NotContains(t, stderr, ".go:", c.line)
-		assert.Empty(t, stdout, c.line)
+		assertRefused(t, c.line, c.status, c.want)
 	}
 	assert.NoFileExists(t, "out.npz")
 }
